@@ -1,0 +1,65 @@
+# rowfs. `make` builds build/rowfs; see CONTRIBUTING.md for the other targets.
+# SANITIZE=address (with UBSan) or SANITIZE=thread builds into a directory of its own.
+VERSION := 0.1.0
+BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+
+PACKAGES := fuse3 sqlite3 jansson libxxhash zlib libisal libdeflate libzstd liblz4 liblzma libutf8proc
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
+ROWFS_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DROWFS_VERSION='"$(VERSION)"' -I. -pthread \
+	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES)))
+LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) -lbz2 -lsnappy -lstemmer -lm -pthread
+SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_thread := -fsanitize=thread
+
+# Each *_kernel.c is compiled once for every vector level of the target: see engine/base/simd.h.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+LEVELS := portable $(if $(filter x86_64,$(MACHINE)),avx2 avx512) $(if $(filter aarch64,$(MACHINE)),neon)
+AVX2_FEATURES := -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt -mpclmul
+LEVEL_avx2 := -DSIMD_WITH_AVX2 $(AVX2_FEATURES)
+LEVEL_avx512 := -DSIMD_WITH_AVX512 $(AVX2_FEATURES) $(addprefix -mavx512,f bw dq vl cd vbmi vbmi2)
+LEVEL_neon := -DSIMD_WITH_NEON
+
+.DEFAULT_GOAL := $(BUILD)/rowfs
+SOURCES := $(sort $(shell find engine views mountconf fs -name '*.c'))
+-include engine/remote/connectors.mk
+KERNELS := $(filter %_kernel.c,$(SOURCES))
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS),$(SOURCES))) \
+	$(foreach level,$(LEVELS),$(patsubst %.c,$(BUILD)/%.$(level).o,$(KERNELS)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+COMPILE = mkdir -p $(@D) && $(CC) $(ROWFS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+LINK = $(CC) $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS) $^ -o $@ -Wl,--as-needed $(LIBS)
+
+$(BUILD)/rowfs: $(BUILD)/fs/main.o $(BUILD)/librowfs.a
+	$(LINK)
+
+$(BUILD)/librowfs.a: $(filter-out $(BUILD)/fs/main.o,$(OBJECTS))
+	@rm -f $@ && $(AR) rcsT $@ $^
+
+$(BUILD)/%.o: %.c
+	@echo CC $< && $(COMPILE)
+
+define kernel_rule
+$$(BUILD)/%.$(1).o: %.c
+	@echo CC $$< $(1) && $$(COMPILE) -DSIMD_SUFFIX=$(1) $$(LEVEL_$(1))
+endef
+$(foreach level,$(LEVELS),$(eval $(call kernel_rule,$(level))))
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/librowfs.a
+	@$(LINK) -lcmocka
+
+.PHONY: unit integration clean
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+integration: $(BUILD)/rowfs
+	ROWFS=$(BUILD)/rowfs $(PYTHON) -B -m pytest -q tests/integration $(PYTEST_FLAGS)
+
+clean:
+	rm -rf build
+
+-include $(wildcard tests/*/targets.mk packaging/targets.mk)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

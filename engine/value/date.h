@@ -1,0 +1,20 @@
+/* Dates and times as people write them. */
+#ifndef ROWFS_DATE_H
+#define ROWFS_DATE_H
+#include "engine/value/schema.h"
+
+#define DATE_ISO_MAX 40
+
+struct date {
+    int64_t seconds; /* since 1970-01-01 UTC; a time with no zone counts as UTC */
+    uint32_t nanos;
+    int16_t zone_minutes;    /* east of UTC, as written */
+    uint8_t fraction_digits; /* as written */
+    bool has_time, has_zone;
+};
+
+/* Reads a cell, quoted or not, in the type's style. False if it is no date, which in a date column means null. */
+bool date_parse(struct span cell, const struct type *type, struct date *out);
+/* Writes YYYY-MM-DD, with the time and zone where it has them, in at most DATE_ISO_MAX bytes. Returns the end. */
+char *date_print(char *to, const struct date *date);
+#endif

@@ -1,0 +1,31 @@
+/* Cells as SQL sees them, and computed values as cells.
+ *
+ * A TYPE_ANY cell keeps a value's class and every bit of it: an integer is its digits, a real is 'r' and 16 hex
+ * digits, text is 't' and its bytes, a blob is 'b' and its bytes. The whole is quoted where cell.h asks for it. */
+#ifndef ROWFS_SQL_VALUE_H
+#define ROWFS_SQL_VALUE_H
+#include "engine/base/cell.h"
+#include "engine/value/schema.h"
+
+enum sql_class { SQL_CLASS_NULL, SQL_CLASS_INTEGER, SQL_CLASS_REAL, SQL_CLASS_TEXT, SQL_CLASS_BLOB };
+
+struct sql_value {
+    enum sql_class class;
+    union {
+        int64_t integer;
+        double real;
+        struct span bytes;
+    };
+};
+
+/* Integers are INTEGER, numbers REAL, dates ISO text, and binary a BLOB. The bytes point into the cell or into
+ * scratch, which holds cell.size + DATE_ISO_MAX bytes. */
+struct sql_value sql_value_read(struct span cell, const struct type *type, char *scratch);
+/* The most bytes that either writer below takes. */
+size_t sql_value_bound(const struct sql_value *value);
+/* Write a cell and return its end: tagged for a TYPE_ANY column, or as SQLite prints it, for a result. */
+char *sql_value_write(char *to, const struct sql_value *value);
+char *sql_value_print(char *to, const struct sql_value *value);
+/* SQLite's order: null, numbers, text, blobs. */
+int sql_value_compare(const struct sql_value *a, const struct sql_value *b);
+#endif

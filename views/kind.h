@@ -1,0 +1,87 @@
+/* View kinds. Each has a file in kinds/ that turns its part of a spec into a plan, and a row in kind.c.
+ *
+ * A spec is planned several times: when submitted, to check it and to learn its inputs and columns, and for each
+ * attempt at computing it. Planning reads no rows. `select`, `limit`, `expect` and `output` are applied around
+ * the plan that a kind returns. */
+#ifndef ROWFS_KIND_H
+#define ROWFS_KIND_H
+#include "engine/plan/plan.h"
+#include "engine/value/key.h"
+#include "mountconf/mountconf.h"
+
+struct planning {
+    struct arena *arena; /* for the plan; released after its run has closed */
+    const struct mountconf *conf;
+    const char *name; /* the job's */
+    json_t *spec;     /* the whole spec */
+    uint64_t limit;   /* the spec's, or UINT64_MAX: a sort keeps only that many */
+    bool computing;   /* the plan will be run; otherwise upstream views have columns but no rows */
+    bool once;        /* for `rowfs run`: nothing is cached, so the clock and random() are allowed */
+    /* Plan the rows that the view leaves out, as the columns file, line, reason and text. */
+    bool dropped;
+    /* A directory of the job's own, made by the kind when first needed and removed with the view; NULL if `once`.
+     * The first lasts, for the user's data. The second is in the cache, and may vanish at any time. */
+    const char *state_dir, *cache_dir;
+    uint64_t generation; /* how many times the view has been refreshed */
+
+    /* Set by a kind whose result has columns from named inputs, so that `select` can say INPUT.name. */
+    struct column_alias {
+        const char *input, *name;
+        uint32_t column;
+    } * aliases;
+    uint32_t alias_count;
+    /* Set by a kind whose types are known only from its values: it is filled in by the time the run ends. */
+    const struct schema *observed;
+
+    struct planning_state *state; /* the workspace's own */
+};
+
+struct view_kind {
+    const char *name;             /* the spec key that selects it */
+    const char *extension;        /* the default, if it is not ".csv" */
+    const char *const *more_keys; /* other keys that it reads beside its own, ending with NULL; or NULL */
+    bool lists_dropped;           /* it honours planning->dropped */
+    bool refreshed;               /* its source is outside: it is fetched again only on refresh */
+    const struct plan *(*plan)(struct planning *planning, json_t *body, struct error *err);
+    /* For a kind with no view file: runs once, when submitted, over what `plan` returned. May be NULL. */
+    int (*act)(struct planning *planning, json_t *body, const struct plan *plan, struct run *run, struct error *err);
+    /* Whether state_dir holds rows that may exist nowhere else, which only "discard" may remove. May be NULL. */
+    bool (*holds_rows)(json_t *body, const char *state_dir);
+};
+
+extern const struct view_kind join_kind, sort_kind, dedup_kind, merge_kind, sql_kind, map_kind, reduce_kind,
+    import_kind, export_kind;
+
+/* Every kind, ending with NULL. */
+extern const struct view_kind *const view_kinds[];
+
+/* What kinds ask of the workspace. Whatever they are given lasts as long as the plan. */
+
+struct input {
+    const char *name; /* its alias, else the dataset's or view's name */
+    const struct plan *plan;
+    const struct part *parts; /* a dataset's files; NULL for a view */
+    size_t part_count;
+    json_t *options; /* a dataset's, with the entry's own laid over them */
+    json_t *spec;    /* a view's; NULL for a dataset */
+};
+
+/* Resolves one entry of `from` (a name, or an object of name, as and dataset options), and records that the view
+ * depends on it. `also` lists further keys that the kind reads, ending with NULL; it may be NULL. */
+int planning_input(struct planning *planning, json_t *entry, const char *const *also, struct input *out,
+                   struct error *err);
+/* Resolves all of `from`, which must have at least `least` entries. */
+int planning_inputs(struct planning *planning, json_t *from, uint32_t least, struct input **out, uint32_t *count,
+                    struct error *err);
+/* The names of all datasets (FILE.TABLE too) and views, as a list that the caller releases. */
+json_t *planning_names(struct planning *planning);
+
+/* A column of `schema`: a name, INPUT.name where `input` is not NULL, or a position from 1. An unknown one fails
+ * with ENXIO, and the workspace then plans again if rows past a sample could hold it. */
+int planning_column(const struct schema *schema, const char *input, const json_t *column, uint32_t *out,
+                    struct error *err);
+/* A key: one column or a list, each perhaps an object with options. `desc` and `nulls` need `ordering`.
+ * NULL gives every column. It is left for key_resolve. */
+int planning_key(struct planning *planning, const struct schema *schema, const char *input, json_t *key, bool ordering,
+                 struct key *out, struct error *err);
+#endif

@@ -28,4 +28,11 @@ char *sql_value_write(char *to, const struct sql_value *value);
 char *sql_value_print(char *to, const struct sql_value *value);
 /* SQLite's order: null, numbers, text, blobs. */
 int sql_value_compare(const struct sql_value *a, const struct sql_value *b);
+
+/* Reads text that is wholly a number, apart from spaces around it, as an INTEGER or a REAL. */
+bool sql_value_parse_number(struct span text, struct sql_value *out);
+/* Fails for text that had to be a number, naming the `null` option. `column` may be NULL. */
+int sql_value_refuse_text(struct span text, const char *column, struct error *err);
+/* The type of a result column in which these classes were printed: bit 1 << class for each. */
+struct type sql_value_result_type(unsigned classes);
 #endif

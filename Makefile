@@ -11,7 +11,7 @@ ROWFS_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DROWFS_VERSION='"$
 	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES)))
 LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) -lbz2 -lsnappy -lstemmer -lm -pthread
-SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -DROWFS_GUARDED_HEAP
 SANITIZE_thread := -fsanitize=thread
 
 # Each *_kernel.c is compiled once for every vector level of the target: see engine/base/simd.h.
@@ -23,7 +23,7 @@ LEVEL_avx512 := -DSIMD_WITH_AVX512 $(AVX2_FEATURES) $(addprefix -mavx512,f bw dq
 LEVEL_neon := -DSIMD_WITH_NEON
 
 .DEFAULT_GOAL := $(BUILD)/rowfs
-SOURCES := $(sort $(shell find engine views mountconf fs -name '*.c'))
+SOURCES := $(sort $(shell find $(wildcard engine views mountconf fs) -name '*.c'))
 -include engine/remote/connectors.mk
 KERNELS := $(filter %_kernel.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS),$(SOURCES))) \

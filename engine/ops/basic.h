@@ -21,12 +21,17 @@ struct alignment {
     uint32_t **columns; /* columns[input][i] is that input's column for column i, or COLUMN_MISSING */
 };
 
-/* Aligns by name, in order of first appearance. */
+/* Aligns by name, in order of first appearance; an input whose columns have no names goes by position. */
 int align_by_name(struct alignment *out, struct arena *arena, const struct plan *const *inputs, uint32_t count,
                   struct error *err);
 /* Aligns by position, under the first input's names. The inputs must be equally wide. */
 int align_by_position(struct alignment *out, struct arena *arena, const struct plan *const *inputs, uint32_t count,
                       struct error *err);
+
+/* Like plan_open_exact, for one input of an alignment: `wants` are the alignment's columns, and `columns` the
+ * input's row of it. */
+struct stream *aligned_open(const struct plan *input, const uint32_t *columns, struct run *run,
+                            const struct want *wants, uint32_t count, struct error *err);
 
 /* The rows of each input in turn. */
 struct plan *concat_plan(struct arena *arena, const struct plan *const *inputs, uint32_t count,

@@ -20,7 +20,8 @@ struct want {
 struct stream {
     /* Gives the caller a chunk to keep or free and returns 1, or returns 0 at the end (for this worker, and on
      * every later call), or -1. All workers call it at once, each with its own number; one thread that calls it
-     * alone gets the chunks in order. A worker that holds a chunk must not wait for a later one. */
+     * alone gets the chunks in order. A worker that holds a chunk must not wait for a later one. By the time
+     * that any worker gets 0, every number has been given out or is about to be, by a call under way. */
     int (*next)(struct stream *stream, unsigned worker, struct chunk **out, struct error *err);
     /* Closes inputs and descriptors, and frees bulk memory. It may come before the end. May be NULL. */
     void (*close)(struct stream *stream);
@@ -66,6 +67,9 @@ struct stream *plan_open_all(const struct plan *plan, struct run *run, enum use 
 
 /* A zeroed stream of `size` bytes in the run's memory, laid out with `count` wanted columns in order. */
 void *stream_new(struct run *run, size_t size, uint32_t count, struct error *err);
+/* A stream whose rows hold the listed fields of `input` (or FIELD_NULL) and nothing else. It takes over `input`,
+ * and closes it on failure. */
+struct stream *stream_arrange(struct stream *input, const uint32_t *fields, uint32_t count, struct error *err);
 /* Checks for cancellation, then calls next. */
 int stream_next(struct stream *stream, unsigned worker, struct chunk **out, struct error *err);
 /* Accepts NULL. */

@@ -41,6 +41,6 @@ struct plan *select_plan(struct arena *arena, const struct plan *input, const ui
         chosen[i] = input->schema.columns[columns[i]];
     }
     select->columns = kept;
-    select->plan.schema = (struct schema){chosen, count};
+    select->plan.schema = (struct schema){.columns = chosen, .count = count};
     return &select->plan;
 }

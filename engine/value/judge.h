@@ -23,11 +23,15 @@ struct judge_hints {
 void judge_column(struct evidence *evidence, const struct judge_hints *hints, const struct chunk *chunk, uint32_t field,
                   bool count);
 void judge_merge(struct evidence *into, const struct evidence *from);
+/* A forced integer, number or date holds only if every cell fits it; otherwise the verdict is text. A text column's
+ * style (decimal_comma, day_first) is found only along with `mostly`. */
 struct type judge_verdict(const struct evidence *evidence, const struct judge_hints *hints);
+/* Whether one cell can be of the forced kind: for finding the row that spoiled it. */
+bool judge_cell_fits(struct span cell, const struct judge_hints *hints);
 /* Whether a plan made for `assumed` gives the result that one made for `found` would, under this use. */
 bool judge_holds(const struct type *assumed, const struct type *found, enum use use);
 /* Fails for an ambiguous column, naming the option that settles it. */
 int judge_refuse_ambiguous(const struct column *column, struct error *err);
-/* NA, N/A, NULL, NaN and \N: null in a column that is otherwise numbers or dates. */
+/* NA, N/A, NULL, NaN and \N, in any case, and spaces alone: null in a column that is otherwise numbers or dates. */
 bool judge_is_null_marker(struct span cell);
 #endif

@@ -9,11 +9,14 @@ struct number {
     bool negative;
     struct span whole, fraction;
     int64_t exponent; /* of the last digit */
+    bool integral;    /* written with no decimal mark and no exponent */
 };
 
 /* Reads a cell, quoted or not, in the type's style. Leading zeros are taken. False if it is no number, which in
  * an integer or number column means that it is null. */
 bool number_parse(struct span cell, const struct type *type, struct number *out);
+/* The same for a value outside a cell, with the decimal mark given: '.' or ','. */
+bool number_read(struct span text, char mark, struct number *out);
 /* False unless the number is whole and fits. */
 bool number_to_integer(const struct number *number, int64_t *out);
 /* Correctly rounded. */
@@ -22,6 +25,14 @@ double number_to_double(const struct number *number);
 char *number_print(char *to, const struct number *number);
 /* Writes at most 20 bytes, and returns the end. */
 char *integer_print(char *to, int64_t value);
+
+/* Writes a value below 100 as two digits, and returns the end. */
+ALWAYS_INLINE char *two_digits_print(char *to, unsigned value)
+{
+    to[0] = (char)('0' + value / 10);
+    to[1] = (char)('0' + value % 10);
+    return to + 2;
+}
 
 /* The value of the 1 to 8 digits that end at `end`. Reads the 8 bytes before end. */
 ALWAYS_INLINE uint64_t digits_value(const char *end, size_t count)

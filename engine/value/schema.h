@@ -28,11 +28,14 @@ struct type { /* plain data, copied freely; all zero is TYPE_EMPTY */
     /* Of a text column: TYPE_NUMBER or TYPE_DATE if most values are, else TYPE_EMPTY. Holds only under USE_ORDER. */
     enum type_kind mostly;
     /* Every cell is null (no bytes) or has the one usual spelling, so fast paths apply: -?digits of at most 18
-     * digits with no leading zero and no -0; the same with an optional point and decimals; YYYY-MM-DD. */
+     * digits with no leading zero and no -0; the same with an optional point and decimals (18 digits in all, and
+     * -0.0 may occur); YYYY-MM-DD. */
     bool plain;
     bool decimal_comma;   /* 1.200,5 */
     bool day_first;       /* 31/12/2020 */
     bool ambiguous;       /* the values fit two readings that differ, and no option chose one */
+    bool any_style;       /* no cell depends on decimal_comma or day_first */
+    bool clashing;        /* text, because type_unify met numbers or dates in two styles: see column_check_use */
     bool has_time;        /* some date has a time of day */
     bool has_zone;        /* some time has a zone */
     char date_format[48]; /* the user's, or empty */
@@ -49,6 +52,7 @@ struct column {
 struct schema {
     struct column *columns;
     uint32_t count;
+    struct schema_room *room; /* schema_add's own; NULL in a schema made by hand */
 };
 
 /* How much a result depends on a column's type. Each level includes those before it. */
@@ -63,7 +67,12 @@ enum use {
 const char *type_name(const struct type *type);
 /* The type of a column that holds the cells of both. */
 struct type type_unify(const struct type *a, const struct type *b);
+/* Call for each wanted column whose type came from type_unify. Fails if its inputs spell values in clashing styles
+ * and the use goes beyond USE_TEXT, since no one reading is right for all of its cells. */
+int column_check_use(const struct column *column, enum use use, struct error *err);
 
+/* Whether two names are the same, ignoring case and outer spaces. */
+bool schema_names_match(const char *a, const char *b);
 /* The column with this name (exact, else ignoring case and outer spaces), or -1. */
 int schema_find(const struct schema *schema, const char *name);
 /* Appends a copy of *column, name included; a name already taken gets the first free _2, _3… */

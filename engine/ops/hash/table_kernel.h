@@ -1,0 +1,29 @@
+/* The inner loops of table.c. They assume that the table has room for every key. */
+#ifndef ROWFS_HASH_TABLE_KERNEL_H
+#define ROWFS_HASH_TABLE_KERNEL_H
+#include "engine/base/simd.h"
+#include "engine/ops/hash/table.h"
+
+/* The arguments of hash_table_insert, or with `refs` those of hash_table_exchange. */
+struct table_change {
+    const uint32_t *rows;
+    uint32_t count;
+    uint32_t *refs;
+    struct store_cursor *cursor;
+    char **entries;
+    uint8_t *added;
+};
+
+/* The half of a key's hash that its slot holds, above the reference. Its top bits choose where probing starts. */
+ALWAYS_INLINE uint32_t slot_tag(uint64_t code)
+{
+    return (uint32_t)(hash_mix(code) >> 32);
+}
+
+SIMD_DECLARE(int, table_apply,
+             (struct hash_table * table, const struct key_batch *keys, const struct table_change *change,
+              struct error *err));
+SIMD_DECLARE(void, table_find,
+             (const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
+              uint32_t *refs));
+#endif

@@ -1,0 +1,83 @@
+#include "fs/tree/pins.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A retry comes at once, unless the caller was killed first. */
+#define PIN_SECONDS 10
+
+struct pin {
+    struct pin *next;
+    pid_t thread;
+    time_t expires;
+    struct result *result;
+    char path[];
+};
+
+struct pins {
+    pthread_mutex_t lock; /* guards list */
+    struct pin *list;     /* newest first */
+};
+
+static time_t seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+static void remove_pin(struct pin **link)
+{
+    struct pin *pin = *link;
+    *link = pin->next;
+    result_release(pin->result);
+    free(pin);
+}
+
+struct pins *pins_new(void)
+{
+    struct pins *pins = malloc(sizeof *pins);
+    if (pins)
+        *pins = (struct pins){PTHREAD_MUTEX_INITIALIZER, NULL};
+    return pins;
+}
+
+void pins_free(struct pins *pins)
+{
+    while (pins && pins->list)
+        remove_pin(&pins->list);
+    free(pins);
+}
+
+bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *result)
+{
+    struct pin *pin = malloc(sizeof *pin + strlen(path) + 1);
+    if (!pin)
+        return false;
+    pthread_mutex_lock(&pins->lock);
+    *pin = (struct pin){pins->list, thread, seconds_now() + PIN_SECONDS, result_hold(result)};
+    strcpy(pin->path, path);
+    pins->list = pin;
+    pthread_mutex_unlock(&pins->lock);
+    return true;
+}
+
+struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool unpin)
+{
+    struct result *found = NULL;
+    time_t now = seconds_now();
+    pthread_mutex_lock(&pins->lock);
+    for (struct pin **link = &pins->list; *link;) {
+        const struct pin *pin = *link;
+        bool expired = pin->expires < now;
+        bool matches = !expired && !found && pin->thread == thread && strcmp(pin->path, path) == 0;
+        if (matches)
+            found = result_hold(pin->result);
+        if (expired || (matches && unpin))
+            remove_pin(link);
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&pins->lock);
+    return found;
+}

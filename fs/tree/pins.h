@@ -1,0 +1,14 @@
+/* Results kept for a caller between an open that was told ESTALE and the kernel's one retry of it.
+ * All calls are thread-safe. */
+#ifndef ROWFS_PINS_H
+#define ROWFS_PINS_H
+#include "views/workspace.h"
+
+struct pins *pins_new(void);
+void pins_free(struct pins *pins);
+
+/* Takes a reference of its own. False if memory ran out. */
+bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *result);
+/* A reference to the result that is pinned for this caller and path, or NULL. */
+struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool unpin);
+#endif

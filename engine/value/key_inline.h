@@ -58,6 +58,11 @@ ALWAYS_INLINE char *key_put_whole(char *to, uint64_t whole, bool has_decimals, u
     return key_put_bytes(to + 1, value ^ turn, size);
 }
 
+ALWAYS_INLINE char *key_put_integer(char *to, int64_t value, uint64_t turn)
+{
+    return key_put_whole(to, (uint64_t)(value < 0 ? -value : value), false, turn ^ -(uint64_t)(value < 0));
+}
+
 ALWAYS_INLINE char *key_put_decimals(char *to, uint64_t decimals, bool has_more, uint64_t turn)
 {
     return key_put_bytes(to, (decimals * 2 + has_more) ^ turn, 7);
@@ -118,10 +123,8 @@ ALWAYS_INLINE char *key_put(char *to, const struct key_part *part, enum key_path
         *to = (char)(part->nulls_first ? KEY_TAG_NULL_FIRST : KEY_TAG_NULL_LAST);
         return to + 1;
     }
-    if (path == KEY_PATH_INTEGER) {
-        int64_t value = integer_parse_plain(cell);
-        return key_put_whole(to, (uint64_t)(value < 0 ? -value : value), false, turn ^ -(uint64_t)(value < 0));
-    }
+    if (path == KEY_PATH_INTEGER)
+        return key_put_integer(to, integer_parse_plain(cell), turn);
     if (path == KEY_PATH_TEXT)
         end = key_put_plain_text(to, cell, turn);
     else if (path == KEY_PATH_DECIMAL)

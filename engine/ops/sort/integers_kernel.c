@@ -1,0 +1,167 @@
+/* The vector forms take eight integers at a time, each as 16 bytes of text that end with its last digit.
+ * Eight that hold a null or a longer integer go the plain way. */
+#include "engine/ops/sort/integers_kernel.h"
+
+#include "engine/base/vector.h"
+#include "engine/value/number.h"
+
+ALWAYS_INLINE uint64_t read_one(const char *text, const uint32_t *bound, uint64_t turn, uint64_t null)
+{
+    struct span cell = {text + bound[0], bound[1] - bound[0] - 1};
+    return likely(cell.size) ? (uint64_t)integer_parse_plain(cell) ^ turn : null;
+}
+
+ALWAYS_INLINE char *print_one(char *to, uint64_t item, uint64_t turn)
+{
+    if (likely(!integer_is_null(item)))
+        to = integer_print(to, (int64_t)(item ^ turn));
+    *to = '\n';
+    return to + 1;
+}
+
+#ifdef SIMD_WITH_AVX512
+#define EACH_LANE(bits) ((uint64_t)(bits)*0x0001000100010001)
+
+/* Reads four cells, `step` bounds apart, into halves of eight digits: the low, the high, and two unused.
+ * Notes which lanes are negative, and which hold no cell of 1 to 15 bytes. */
+ALWAYS_INLINE __m512i read_four(const char *text, const uint32_t *bound, size_t step, uint64_t *negative, bool *odd)
+{
+    text -= 17;
+    __m512i bytes = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(text + bound[1])));
+    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bound[step + 1])), 1);
+    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bound[2 * step + 1])), 2);
+    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bound[3 * step + 1])), 3);
+    /* Turned round, a cell is all that comes before the first separator, which is below '-'. */
+    bytes = _mm512_shuffle_epi8(bytes, _mm512_set4_epi32(0x00010203, 0x04050607, 0x08090a0b, 0x0c0d0e0f));
+    uint64_t separators = _mm512_cmplt_epu8_mask(bytes, _mm512_set1_epi8('-'));
+    uint64_t inside = ((separators | EACH_LANE(0x8000)) - EACH_LANE(1)) & ~separators;
+    uint64_t cut = (inside + EACH_LANE(1)) & EACH_LANE(0x8000) & ~separators;
+    inside &= EACH_LANE(0x7fff);
+    *odd |= cut | (separators & EACH_LANE(1));
+    uint64_t signs = _mm512_mask_cmpeq_epi8_mask(inside, bytes, _mm512_set1_epi8('-'));
+    *negative = _pext_u64(signs + EACH_LANE(0x7fff), EACH_LANE(0x8000));
+    __m512i digits = _mm512_maskz_subs_epu8(inside, bytes, _mm512_set1_epi8('0'));
+    __m512i fours =
+        _mm512_madd_epi16(_mm512_maddubs_epi16(digits, _mm512_set1_epi16(0x0a01)), _mm512_set1_epi32(0x640001));
+    return _mm512_madd_epi16(_mm512_packus_epi32(fours, fours), _mm512_set1_epi32(10000 << 16 | 1));
+}
+
+ALWAYS_INLINE bool read_eight(const char *text, const uint32_t *bound, size_t step, uint64_t turn, __m512i *items)
+{
+    uint64_t negative[2];
+    bool odd = false;
+    __m512i first = read_four(text, bound, step, &negative[0], &odd);
+    __m512i second = read_four(text, bound + 4 * step, step, &negative[1], &odd);
+    __m512i halves = _mm512_permutex2var_epi64(first, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), second);
+    __m512i values = _mm512_add_epi64(_mm512_mul_epu32(_mm512_srli_epi64(halves, 32), _mm512_set1_epi64(100000000)),
+                                      _mm512_maskz_mov_epi32(0x5555, halves));
+    values = _mm512_mask_sub_epi64(values, (__mmask8)(negative[0] | negative[1] << 4), _mm512_setzero_si512(), values);
+    *items = _mm512_xor_si512(values, _mm512_set1_epi64((int64_t)turn));
+    return !odd;
+}
+
+/* Each value below 10^8 as eight digits, from 0 to 9, in the order of text. */
+ALWAYS_INLINE __m512i spread_digits(__m512i values)
+{
+    __m512i high = _mm512_srli_epi64(_mm512_mul_epu32(values, _mm512_set1_epi64(3518437209)), 45);
+    __m512i low = _mm512_sub_epi64(values, _mm512_mul_epu32(high, _mm512_set1_epi64(10000)));
+    values = _mm512_or_si512(high, _mm512_slli_epi64(low, 32));
+    high = _mm512_srli_epi16(_mm512_mulhi_epu16(values, _mm512_set1_epi16(5243)), 3);
+    low = _mm512_sub_epi16(values, _mm512_mullo_epi16(high, _mm512_set1_epi16(100)));
+    values = _mm512_or_si512(high, _mm512_slli_epi32(low, 16));
+    high = _mm512_mulhi_epu16(values, _mm512_set1_epi16(6554));
+    low = _mm512_sub_epi16(values, _mm512_mullo_epi16(high, _mm512_set1_epi16(10)));
+    return _mm512_or_si512(high, _mm512_slli_epi16(low, 8));
+}
+
+/* Each lane has a place for the sign, 14 digits and a place for the line end. */
+ALWAYS_INLINE char *print_four(char *to, __m512i digits, unsigned negative)
+{
+    uint64_t shown = _mm512_test_epi8_mask(digits, digits) | EACH_LANE(0x4000);
+    uint64_t kept = ~((shown - EACH_LANE(1)) & ~shown) | _pdep_u64(negative, EACH_LANE(1));
+    __m512i text = _mm512_add_epi8(digits, _mm512_set4_epi32(0x0a303030, 0x30303030, 0x30303030, 0x3030302d));
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi8(kept, text));
+    return to + __builtin_popcountll(kept);
+}
+
+/* Returns NULL if one has more than 14 digits, as a null's item has. */
+ALWAYS_INLINE char *print_eight(char *to, const uint64_t *items, uint64_t turn)
+{
+    __m512i values = _mm512_xor_si512(_mm512_loadu_si512(items), _mm512_set1_epi64((int64_t)turn));
+    unsigned negative = _mm512_movepi64_mask(values);
+    values = _mm512_abs_epi64(values);
+    if (_mm512_cmpge_epu64_mask(values, _mm512_set1_epi64(100000000000000)))
+        return NULL;
+    /* The half keeps the product's rounding from crossing a whole number. */
+    __m512d quotient =
+        _mm512_mul_pd(_mm512_add_pd(_mm512_cvtepu64_pd(values), _mm512_set1_pd(0.5)), _mm512_set1_pd(1e-7));
+    __m512i high = _mm512_cvttpd_epu64(quotient);
+    __m512i low = _mm512_sub_epi64(values, _mm512_mul_epu32(high, _mm512_set1_epi64(10000000)));
+    high = spread_digits(high);
+    low = spread_digits(_mm512_mul_epu32(low, _mm512_set1_epi64(10)));
+    to = print_four(to, _mm512_permutex2var_epi64(high, _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11), low), negative);
+    return print_four(to, _mm512_permutex2var_epi64(high, _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15), low),
+                      negative >> 4);
+}
+#endif
+
+struct integer_bounds SIMD_NAME(integers_read)(const struct chunk *chunk, uint32_t field, uint32_t first,
+                                               uint32_t count, uint64_t turn, uint64_t null, uint64_t *items)
+{
+    struct integer_bounds bounds = {UINT64_MAX, 0};
+    const char *text = chunk->text;
+    size_t step = chunk->width;
+    const uint32_t *bound = chunk->bounds + first * step + field;
+    for (size_t done = 0; done < count;) {
+#ifdef SIMD_WITH_AVX512
+        __m512i least = _mm512_set1_epi64((int64_t)bounds.least), most = _mm512_set1_epi64((int64_t)bounds.most), eight;
+        /* The chunk's first cell has no separator before it. */
+        for (; done && done + 8 <= count && read_eight(text, bound + done * step, step, turn, &eight); done += 8) {
+            _mm512_storeu_si512(items + done, eight);
+            least = _mm512_min_epu64(least, eight);
+            most = _mm512_max_epu64(most, eight);
+        }
+        bounds = (struct integer_bounds){_mm512_reduce_min_epu64(least), _mm512_reduce_max_epu64(most)};
+#endif
+        for (size_t end = MIN(done + 16, count); done < end; done++) {
+            items[done] = read_one(text, bound + done * step, turn, null);
+            bounds.least = MIN(bounds.least, items[done]);
+            bounds.most = MAX(bounds.most, items[done]);
+        }
+    }
+    return bounds;
+}
+
+char *SIMD_NAME(integers_print)(char *to, const uint64_t *items, size_t count, uint64_t turn)
+{
+    for (size_t done = 0; done < count;) {
+#ifdef SIMD_WITH_AVX512
+        for (char *end; done + 8 <= count && (end = print_eight(to, items + done, turn)); done += 8)
+            to = end;
+#endif
+        for (size_t end = MIN(done + 16, count); done < end; done++)
+            to = print_one(to, items[done], turn);
+    }
+    return to;
+}
+
+/* The fixed inner loops below are for the compiler to turn into vectors. */
+void SIMD_NAME(integers_narrow)(const uint64_t *restrict items, size_t count, uint64_t base, uint32_t *restrict handles)
+{
+    size_t done = 0;
+    for (; done + 16 <= count; done += 16)
+        for (size_t i = 0; i < 16; i++)
+            handles[done + i] = (uint32_t)(items[done + i] - base);
+    for (; done < count; done++)
+        handles[done] = (uint32_t)(items[done] - base);
+}
+
+void SIMD_NAME(integers_widen)(const uint32_t *restrict handles, size_t count, uint64_t base, uint64_t *restrict items)
+{
+    size_t done = 0;
+    for (; done + 16 <= count; done += 16)
+        for (size_t i = 0; i < 16; i++)
+            items[done + i] = base + handles[done + i];
+    for (; done < count; done++)
+        items[done] = base + handles[done];
+}

@@ -1,15 +1,17 @@
 /* Writing a plan's rows as a file. */
 #ifndef ROWFS_OUTPUT_H
 #define ROWFS_OUTPUT_H
+#include "engine/codec/codec.h"
 #include "engine/plan/plan.h"
 
 enum output_header { HEADER_AUTO, HEADER_NONE, HEADER_FIRST, HEADER_EACH };
 
 struct output_options { /* its strings are borrowed from output_parse's arguments */
     const struct writer *writer;
-    const char *extension;   /* with any compression, as in ".csv.gz" */
-    const char *compression; /* "gz", "zst" or NULL */
-    const char *delimiter, *encoding;
+    const char *extension;            /* with any compression, as in ".csv.gz" */
+    const char *compression;          /* "gz", "zst" or NULL */
+    const char *delimiter, *encoding; /* the encoding is NULL for UTF-8 */
+    enum block_codec codec;           /* of `compression`, or inside an Avro file or SequenceFile */
     enum output_header header;
     bool crlf, excel;
     uint32_t parts; /* 0 for a single file */

@@ -1,6 +1,9 @@
 /* Reading a number only finds its digits; they are turned into a value, or spelt again, on request. */
 #include "engine/value/number.h"
 
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/value/spelling.h"
@@ -8,6 +11,10 @@
 #define EXPONENT_DIGITS 4
 /* No double's rounding depends on more than 768 digits and on whether any later one is not zero. */
 #define DECIDING_DIGITS 780
+
+/* The powers of ten that a double holds exactly. */
+static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 /* Passes over a thousands separator and returns which kind it was, or 0. */
 static char take_separator(struct spelling *rest, char mark)
@@ -125,8 +132,6 @@ bool number_to_integer(const struct number *number, int64_t *out)
 
 double number_to_double(const struct number *number)
 {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     char text[DECIDING_DIGITS + 32];
     int64_t exponent;
     bool inexact;
@@ -180,4 +185,50 @@ char *integer_print(char *to, int64_t value)
     if (at > to)
         *to = (char)('0' + rest);
     return end;
+}
+
+/* Most values were typed with few digits. Scaling finds those exactly, ten times as fast as printf. Else NULL. */
+static char *print_short_real(char *to, double size, bool single)
+{
+    for (size_t decimals = 0; size * powers[decimals] < (single ? 1e7 : 1e15) && decimals <= 10; decimals++) {
+        int64_t digits = (int64_t)(size * powers[decimals] + 0.5), unit = (int64_t)powers[decimals];
+        double back = (double)digits / powers[decimals];
+        if ((single ? (float)back : back) != size)
+            continue;
+        char *point = integer_print(to, digits / unit);
+        char *end = integer_print(point, decimals ? unit + digits % unit : 10); /* the 1 keeps leading zeros */
+        *point = '.';
+        return end;
+    }
+    return NULL;
+}
+
+static char *print_real(char *to, double value, bool single)
+{
+    if (isnan(value))
+        return mempcpy(to, "NaN", 3);
+    if (signbit(value))
+        *to++ = '-';
+    double size = fabs(value);
+    if (isinf(size))
+        return mempcpy(to, "Infinity", 8);
+    char *end = size >= 1e-4 || size == 0 ? print_short_real(to, size, single) : NULL;
+    if (end)
+        return end;
+    bool subnormal = size < (single ? FLT_MIN : DBL_MIN);
+    for (int digits = subnormal ? 1 : single ? FLT_DIG : DBL_DIG;; digits++) {
+        end = to + snprintf(to, REAL_TEXT_MAX - 1, "%.*g", digits, size);
+        if (digits == DBL_DECIMAL_DIG || (single ? strtof(to, NULL) : strtod(to, NULL)) == size)
+            return strpbrk(to, ".e") ? end : mempcpy(end, ".0", 2);
+    }
+}
+
+char *double_print(char *to, double value)
+{
+    return print_real(to, value, false);
+}
+
+char *float_print(char *to, float value)
+{
+    return print_real(to, value, true);
 }

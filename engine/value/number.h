@@ -26,6 +26,12 @@ char *number_print(char *to, const struct number *number);
 /* Writes at most 20 bytes, and returns the end. */
 char *integer_print(char *to, int64_t value);
 
+/* The fewest digits that read back as the same value, in at most REAL_TEXT_MAX bytes: 1.5, 100.0, 1e+22, NaN,
+ * -Infinity. Each returns the end. */
+#define REAL_TEXT_MAX 32
+char *double_print(char *to, double value);
+char *float_print(char *to, float value);
+
 /* Writes a value below 100 as two digits, and returns the end. */
 ALWAYS_INLINE char *two_digits_print(char *to, unsigned value)
 {

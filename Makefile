@@ -4,6 +4,7 @@ VERSION := 0.1.0
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rowfs-tools
 
 PACKAGES := fuse3 sqlite3 jansson libxxhash zlib libisal libdeflate libzstd liblz4 liblzma libutf8proc
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
@@ -23,13 +24,15 @@ LEVEL_avx512 := -DSIMD_WITH_AVX512 $(AVX2_FEATURES) $(addprefix -mavx512,f bw dq
 LEVEL_neon := -DSIMD_WITH_NEON
 
 .DEFAULT_GOAL := $(BUILD)/rowfs
-SOURCES := $(sort $(shell find $(wildcard engine views mountconf fs) -name '*.c'))
+CODE_DIRS := engine views mountconf fs
+SOURCES := $(sort $(shell find $(wildcard $(CODE_DIRS)) -name '*.c'))
 -include engine/remote/connectors.mk
 KERNELS := $(filter %_kernel.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS),$(SOURCES))) \
 	$(foreach level,$(LEVELS),$(patsubst %.c,$(BUILD)/%.$(level).o,$(KERNELS)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(shell find tests -name '*.c'))
 COMPILE = mkdir -p $(@D) && $(CC) $(ROWFS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS) $^ -o $@ -Wl,--as-needed $(LIBS)
 
@@ -51,12 +54,45 @@ $(foreach level,$(LEVELS),$(eval $(call kernel_rule,$(level))))
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/librowfs.a
 	@$(LINK) -lcmocka
 
-.PHONY: unit integration clean
+# Targets that install packages go on in a second make, which asks pkg-config afresh.
+PARALLEL := --no-print-directory -j$(shell nproc)
+.PHONY: demo test unit integration lint clean
+demo:
+	@scripts/setup build
+	@$(MAKE) $(PARALLEL)
+	@scripts/demo $(BUILD)/rowfs
+
+test:
+	@scripts/setup test
+	@$(MAKE) $(PARALLEL) unit integration
+	@$(MAKE) $(PARALLEL) unit integration SANITIZE=address PYTEST_FLAGS='-m "not unsanitized"'
+	@$(MAKE) $(PARALLEL) unit integration SANITIZE=thread PYTEST_FLAGS='-m "engine and not unsanitized"'
+
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 integration: $(BUILD)/rowfs
-	ROWFS=$(BUILD)/rowfs $(PYTHON) -B -m pytest -q tests/integration $(PYTEST_FLAGS)
+	ROWFS=$< $(PYTHON) -B -m pytest -q -n auto --dist loadfile tests/integration $(PYTEST_FLAGS)
+
+lint:
+	@scripts/setup test lint
+	@$(MAKE) $(PARALLEL) lint-format lint-scripts $(TIDY_STAMPS)
+
+.PHONY: lint-format lint-scripts
+lint-format:
+	@clang-format --dry-run --Werror $(shell find $(CODE_DIRS) tests -name '*.[ch]')
+
+lint-scripts:
+	PATH=$(TOOLS)/lint/bin:$$PATH; ruff check -q --no-cache . && ruff format -q --no-cache --check .
+	$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy $(shell find . -name '*.py' -not -path './tests/integration/*' -not -path './build/*')
+	shellcheck $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests examples $(wildcard packaging))
+
+# A kernel is checked at the widest level too, where its intrinsics are.
+TIDY = clang-tidy --quiet $< -- $(ROWFS_CFLAGS)
+$(BUILD)/%.tidy: %.c .clang-tidy $(shell find $(wildcard $(CODE_DIRS)) -name '*.h')
+	@mkdir -p $(@D) && { $(TIDY) $(if $(filter %_kernel.c,$<),&& $(TIDY) $(LEVEL_$(lastword $(LEVELS)))); } >$@.log 2>&1 \
+		|| { cat $@.log; exit 1; }
+	@mv $@.log $@
 
 clean:
 	rm -rf build

@@ -86,8 +86,8 @@ static void on_interrupt(fuse_req_t request, void *context)
 static struct waiter *find_due(struct waiters *waiters, bool *watching)
 {
     struct waiter *waiter;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a waiter leaves the list before it is freed */
     LIST_FOREACH (waiter, &waiters->parked, link) {
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a waiter leaves the list before it is freed */
         if (waiters->stopping || (waiter->interrupted && caller_must_wake(waiter->thread)))
             break;
         *watching |= waiter->interrupted;

@@ -14,6 +14,19 @@ ROWFS = Path(os.environ.get("ROWFS", ROOT / "build/rowfs")).resolve()
 SHARED_DATA = ROOT.parent / "shared/data"
 SIMD_LEVELS = ["off", "avx2", "avx512"]
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public test data is not here")
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rowfs-tools"
+SPARK = Path(os.environ.get("ROWFS_SPARK", TOOLS / "spark"))
+needs_spark = pytest.mark.skipif(not (SPARK / "bin/spark-sql").exists(), reason="`scripts/setup test` installs Spark")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it needs root")
+
+
+def spark_home():
+    return next(SPARK.glob("lib/python3*/site-packages/pyspark")).resolve()
+
+
+def spark_env():
+    """Variables that make Spark's launchers use their own Java, and listen on loopback only."""
+    return {"SPARK_HOME": str(spark_home()), "JAVA_HOME": str(SPARK / "lib/jvm"), "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
 def write_files(folder, files):

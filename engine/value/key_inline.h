@@ -99,19 +99,26 @@ ALWAYS_INLINE char *key_put_plain_decimal(char *to, struct span cell, uint64_t t
 
 ALWAYS_INLINE char *key_put_plain_text(char *to, struct span cell, uint64_t turn)
 {
-    /* Bytes past the cell may raise a false alarm, which costs only time. */
-    uint64_t escapes = cell.data[0] == '"';
+    if (cell_is_quoted(cell))
+        cell = (struct span){cell.data + 1, cell.size - 2};
+    uint64_t escapes = 0, low, high;
     size_t done = 0;
     *to++ = (char)(KEY_TAG_TEXT ^ turn);
-    do {
-        uint64_t low = load64(cell.data + done), high = load64(cell.data + done + 8);
-        escapes |= key_bytes_below(low, 2) | key_bytes_below(high, 2);
+    for (;; done += 16) {
+        low = load64(cell.data + done);
+        high = load64(cell.data + done + 8);
         store64(to + done, low ^ turn);
         store64(to + done + 8, high ^ turn);
-        done += 16;
-    } while (done < cell.size);
+        if (done + 16 >= cell.size)
+            break;
+        escapes |= key_bytes_below(low, 2) | key_bytes_below(high, 2);
+    }
+    if (unlikely(escapes | key_bytes_below(low, 2) | key_bytes_below(high, 2)))
+        for (done = escapes ? 0 : done; done < cell.size; done++) /* it may have been a byte after the cell */
+            if ((uint8_t)cell.data[done] < 2)
+                return NULL;
     to[cell.size] = (char)turn;
-    return unlikely(escapes) ? NULL : to + cell.size + 1;
+    return to + cell.size + 1;
 }
 
 /* key_encode for a cell that lies in a chunk. */

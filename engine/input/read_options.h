@@ -16,8 +16,10 @@ struct read_options { /* a string or JSON value that was not given is NULL */
     json_t *columns, *types, *nulls, *widths;
 };
 
-/* `json` may be NULL. Keys in `also`, a list that ends with NULL or is NULL, are let through. */
-int read_options_parse(struct read_options *options, const json_t *json, const char *const *also, struct error *err);
+/* Keys in `also`, a list that ends with NULL or is NULL, are let through. `json` may be NULL. */
+int read_options_check_keys(const json_t *json, const char *const *also, struct error *err);
+/* Passes over keys that it does not know. `json` may be NULL. */
+int read_options_parse(struct read_options *options, const json_t *json, struct error *err);
 /* The kind that a value of `types` names, or TYPE_EMPTY. */
 enum type_kind read_options_kind(const json_t *name);
 #endif

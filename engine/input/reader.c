@@ -71,14 +71,26 @@ static int recognise(struct source *source, bool text, const struct reader **fou
     return 0;
 }
 
+static const struct reader *named_format(const char *name, const struct reader *given)
+{
+    for (size_t i = 0; i < COUNT_OF(readers) && !given; i++)
+        if (is_named(readers[i], name))
+            given = readers[i];
+    return given;
+}
+
+bool reader_may_hold_tables(const char *file_name, const struct read_options *options)
+{
+    const struct reader *format = named_format(file_name, options->format);
+    return !format || format->list_tables;
+}
+
 /* A binary format may start with any bytes, those of a codec too, so only its name can say that it is compressed. */
 static bool may_be_compressed(const char *name, const struct reader *format)
 {
     if (strip_extension(name, strlen(name), COMPRESSION_EXTENSIONS) < strlen(name))
         return true;
-    for (size_t i = 0; i < COUNT_OF(readers) && !format; i++)
-        if (is_named(readers[i], name))
-            format = readers[i];
+    format = named_format(name, format);
     return !format || format->text;
 }
 

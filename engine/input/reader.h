@@ -33,6 +33,7 @@ struct cursor {
      * the cells. For a reader that gains columns, the scan sets this to *known before open. */
     struct schema schema;
     const bool *wanted; /* by field, set after open; a reader may write null for a column that is not wanted */
+    char delimiter;     /* `open` may set it, as a hint to how numbers are written */
     uint64_t line;      /* lines before the next batch; `open` sets it to the lines that it passed over */
 };
 
@@ -53,7 +54,7 @@ struct batch {
     bool skips; /* bad rows are set aside */
     bool failed;
     struct error error;
-    struct buffer faults, fault_text;
+    struct buffer mark_store, faults, fault_text;
     json_t *new_columns;
 };
 
@@ -91,6 +92,8 @@ struct reader {
 
 /* The reader with this name, or NULL with *err set. */
 const struct reader *reader_find(const char *name, struct error *err);
+/* False if the name or options show that the file is one table, so that it need not be opened to list them. */
+bool reader_may_hold_tables(const char *file_name, const struct read_options *options);
 /* Opens a part's source, and returns the reader for it. Close the source even if this fails. */
 const struct reader *reader_choose(struct source *source, const struct part *part, const struct read_options *options,
                                    struct run *run, struct error *err);

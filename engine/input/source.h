@@ -20,6 +20,7 @@ struct source {
     const char *record_prefix; /* morsels start only at lines that start with this */
     bool bare_returns;         /* a CR with no LF after it ends a line too */
     uint32_t footer;           /* lines to leave out at the end */
+    size_t morsel_bytes;       /* a multiple of 4 KiB; CHUNK_BYTES at first */
 
     /* The rest is read-only for readers. */
     const struct part *part;
@@ -51,18 +52,22 @@ void source_close(struct source *source);
 int source_peek(struct source *source, size_t size, struct span *out, struct error *err);
 /* Passes over bytes that the last peek showed. */
 void source_skip(struct source *source, size_t size);
+/* Passes over `count` lines, or all that are left, and adds how many to *lines. */
+int source_skip_lines(struct source *source, uint64_t count, uint64_t *lines, struct error *err);
 /* Reads exactly `size` bytes of the file itself, which must lie within source->size. */
 int source_read_at(const struct source *source, void *to, size_t size, uint64_t offset, struct error *err);
 
 /* Each returns 1, or 0 if no byte is left, or -1. */
 /* The next `size` bytes; fewer only at the end. */
 int source_take_bytes(struct source *source, struct morsel *morsel, size_t size, struct error *err);
-/* About CHUNK_BYTES of whole lines, or none if one line covers them all. Only the file's last line may lack its
+/* About morsel_bytes of whole lines, or none if one line covers them all. Only the file's last line may lack its
  * end. Fails past the record limit. Once lines are taken, the source serves nothing else. */
 int source_take_lines(struct source *source, struct morsel *morsel, struct error *err);
 /* Fills in a taken morsel's text. */
 int source_load(const struct source *source, struct morsel *morsel, struct error *err);
 
+/* Where the footer starts, if the text is the end of the file. Empty lines after the footer are not counted. */
+size_t source_footer_start(const struct source *source, struct span text);
 /* Whether the file is longer now than it was when it was listed. */
 bool source_has_grown(const struct source *source);
 /* How much of the file has been taken, for progress. */

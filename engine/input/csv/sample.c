@@ -1,0 +1,292 @@
+/* Headers and titles are told from rows by the shapes of their values: a column whose values are numbers or dates
+ * says whether the value above them is one of theirs. Only the first columns of a wide file are asked. */
+#include "engine/input/csv/sample.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "engine/value/date.h"
+#include "engine/value/judge.h"
+#include "engine/value/number.h"
+
+#define COLUMNS_ASKED 128
+#define ROWS_ASKED 40
+#define MOST_TITLES 60
+
+enum shape { SHAPE_NULL, SHAPE_NUMBER, SHAPE_DATE, SHAPE_FIGURES, SHAPE_TEXT, SHAPE_COUNT };
+
+/* Adds the record whose cells have just been written. `row` has its place. */
+static void add_row(struct sample *sample, struct sample_row row, const struct record *record)
+{
+    row.cells = sample->cells.size;
+    row.lines = record->lines;
+    row.count = record->count;
+    row.filled = record->filled;
+    row.spaced = record->spaced;
+    row.bare = record->bare;
+    *record->filled_end = '\n';
+    sample->cells.size = (size_t)(record->filled_end - sample->cells.data) + 1;
+    const char *at = sample->cells.data + row.cells;
+    for (uint32_t i = 0; i < row.filled; i++)
+        row.values += sample_next_cell(sample, sample->count, &at).size > 0;
+    sample->rows[sample->count++] = row;
+}
+
+int sample_read(struct sample *sample, const struct dialect *dialect, struct span text, bool ends, struct error *err)
+{
+    sample->dialect = *dialect;
+    sample->count = 0;
+    sample->cells.size = 0;
+    if (buffer_reserve(&sample->cells, sample->memory, dialect_bound(dialect, text.size) + SAMPLE_ROWS, err) < 0)
+        return -1;
+    for (struct sample_row row = {0}; row.end < text.size && sample->count < SAMPLE_ROWS;) {
+        char *to = sample->cells.data + sample->cells.size;
+        struct record record;
+        row.start = row.end;
+        enum record_status status =
+            dialect_read(dialect, (struct span){text.data + row.start, text.size - row.start}, ends, to, &record, err);
+        if (status == RECORD_UNFINISHED)
+            break;
+        row.end = (size_t)(record.next - text.data);
+        row.bad = status == RECORD_BAD;
+        if (row.bad)
+            record = (struct record){.lines = 1, .count = 1, .filled_end = to};
+        bool counts = row.bad || (status == RECORD_ROW && (record.filled || sample->count));
+        if (counts)
+            add_row(sample, row, &record);
+        row.after_blank = !counts && (row.after_blank || status != RECORD_COMMENT);
+        row.line += record.lines;
+    }
+    return 0;
+}
+
+struct span sample_next_cell(const struct sample *sample, uint32_t row, const char **at)
+{
+    if (!*at)
+        *at = sample->cells.data + sample->rows[row].cells;
+    if (**at == '\n')
+        return (struct span){*at, 0};
+    struct span cell = cell_at(*at);
+    *at += cell.size + 1;
+    return cell;
+}
+
+/* What people write where they have no value. */
+static bool is_placeholder(struct span cell)
+{
+    static const char *const words[] = {"-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "inf"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (cell.size == strlen(words[i]) && strncasecmp(cell.data, words[i], cell.size) == 0)
+            return true;
+    return judge_is_null_marker(cell);
+}
+
+static enum shape shape_of(struct span cell)
+{
+    while (cell.size && cell.data[0] == ' ')
+        cell = (struct span){cell.data + 1, cell.size - 1};
+    if (!cell.size || (cell.size <= 4 && is_placeholder(cell)))
+        return SHAPE_NULL;
+    bool digits = false, letters = false;
+    for (size_t i = 0; i < cell.size && i < 64; i++) {
+        digits |= cell.data[i] >= '0' && cell.data[i] <= '9';
+        letters |= cell.data[i] & 0x80 || ((cell.data[i] | 0x20) >= 'a' && (cell.data[i] | 0x20) <= 'z');
+    }
+    if (!digits)
+        return SHAPE_TEXT;
+    struct number number;
+    struct date date;
+    for (int other = 0; other < 2; other++) {
+        if (number_parse(cell, &(struct type){.kind = TYPE_NUMBER, .decimal_comma = other}, &number))
+            return SHAPE_NUMBER;
+        if (date_parse(cell, &(struct type){.kind = TYPE_DATE, .day_first = other}, &date))
+            return SHAPE_DATE;
+    }
+    return letters ? SHAPE_TEXT : SHAPE_FIGURES; /* times, prices, addresses, phone numbers */
+}
+
+/* The value of one to six digits, or -1. */
+static int small_integer(struct span cell)
+{
+    int value = cell.size && cell.size <= 6 ? 0 : -1;
+    for (size_t i = 0; i < cell.size && value >= 0; i++)
+        value = cell.data[i] >= '0' && cell.data[i] <= '9' ? value * 10 + (cell.data[i] - '0') : -1;
+    return value;
+}
+
+static bool is_year(int value)
+{
+    return value >= 1800 && value <= 2100;
+}
+
+struct column_survey {
+    struct span top; /* the value in the row that is judged */
+    uint8_t shapes[SHAPE_COUNT];
+    uint8_t years, near_years, integers; /* among the values below */
+    bool repeats_top;
+};
+
+static void survey_columns(const struct sample *sample, uint32_t top, struct column_survey *columns, uint32_t count)
+{
+    for (uint32_t row = top; row < MIN(sample->count, top + ROWS_ASKED); row++) {
+        const char *at = NULL;
+        for (struct column_survey *column = columns; column < columns + count; column++) {
+            struct span cell = sample_next_cell(sample, row, &at);
+            if (row == top) {
+                *column = (struct column_survey){.top = cell};
+                continue;
+            }
+            int value = small_integer(cell);
+            column->shapes[shape_of(cell)]++;
+            column->years += is_year(value);
+            column->near_years += value >= 100 && value < 100000;
+            column->integers += value >= 0;
+            column->repeats_top |= span_equal(cell, column->top);
+        }
+    }
+}
+
+/* Numbers that name columns: years, or positions as pandas writes them. They rise or fall by an even step, and the
+ * values below them are of another kind. */
+static bool numbers_are_names(const struct column_survey *columns, uint32_t count)
+{
+    int previous = 0, step = 0, numbers = 0, years = 0, below = 0, years_below = 0, near_years = 0, integers = 0;
+    for (const struct column_survey *column = columns; column < columns + count; column++) {
+        enum shape shape = shape_of(column->top);
+        int value = small_integer(column->top);
+        if (shape == SHAPE_TEXT || shape == SHAPE_NULL)
+            continue;
+        if (value < 0 || (numbers && value == previous) ||
+            (numbers > 1 && !is_year(value) && value - previous != step) ||
+            (numbers > 1 && (value > previous) != (step > 0)))
+            return false;
+        step = value - previous;
+        previous = value;
+        numbers++;
+        years += is_year(value);
+        below += column->shapes[SHAPE_NUMBER];
+        years_below += column->years;
+        near_years += column->near_years;
+        integers += column->integers;
+    }
+    if (numbers && years == numbers)
+        return numbers == 1 ? count > 1 && below && !near_years : abs(step) <= 10 && years_below * 2 <= below;
+    return numbers > 1 && step == 1 && previous == numbers - 1 && below && !integers;
+}
+
+enum first_row sample_judge_row(const struct sample *sample, uint32_t row)
+{
+    struct column_survey columns[COLUMNS_ASKED];
+    uint32_t count = MIN(sample->rows[row].count, COLUMNS_ASKED);
+    survey_columns(sample, row, columns, count);
+    if (numbers_are_names(columns, count))
+        return FIRST_ROW_NAMES;
+    unsigned like = 0, unlike = 0, doubtful = 0;
+    for (const struct column_survey *column = columns; column < columns + count; column++) {
+        const uint8_t *below = column->shapes;
+        enum shape shape = shape_of(column->top);
+        unsigned typed = below[SHAPE_NUMBER] + below[SHAPE_DATE] + below[SHAPE_FIGURES];
+        if (shape == SHAPE_NULL) /* the first column often has no name, where it labels the rows */
+            like += typed > below[SHAPE_TEXT] && (column > columns || column->top.size);
+        else if (shape != SHAPE_TEXT && (below[shape] || !(typed + below[SHAPE_TEXT])))
+            like++;
+        else if (typed > below[SHAPE_TEXT] && !column->repeats_top)
+            *(below[shape] ? &doubtful : &unlike) += 1;
+    }
+    if (unlike || (doubtful && !like))
+        return like ? FIRST_ROW_UNLIKE : FIRST_ROW_NAMES;
+    return like ? FIRST_ROW_DATA : FIRST_ROW_TEXT;
+}
+
+uint32_t sample_usual_count(const struct sample *sample, uint32_t first)
+{
+    uint32_t best = 0, best_times = 0;
+    for (uint32_t row = first; row < sample->count && best_times * 2 <= sample->count - first; row++) {
+        uint32_t count = sample->rows[row].count, times = 0;
+        for (uint32_t other = row; other < sample->count; other++)
+            times += sample->rows[other].count == count;
+        if (times > best_times || (times == best_times && count > best)) {
+            best = count;
+            best_times = times;
+        }
+    }
+    return best;
+}
+
+unsigned sample_typed_percent(const struct sample *sample, uint32_t first)
+{
+    unsigned values = 0, typed = 0;
+    for (uint32_t row = first; row < MIN(sample->count, first + ROWS_ASKED); row++) {
+        const char *at = NULL;
+        for (uint32_t i = 0; i < MIN(sample->rows[row].filled, COLUMNS_ASKED); i++) {
+            enum shape shape = shape_of(sample_next_cell(sample, row, &at));
+            values += shape != SHAPE_NULL;
+            typed += shape == SHAPE_NUMBER || shape == SHAPE_DATE;
+        }
+    }
+    return values ? typed * 100 / values : 0;
+}
+
+/* What the rows above a candidate for the table's first row have in common. */
+struct preamble {
+    bool narrower, lone, remarks, phrases;
+};
+
+static struct preamble survey_preamble(const struct sample *sample, uint32_t first)
+{
+    struct preamble preamble = {true, true, true, true};
+    for (uint32_t row = 0; row < first; row++) {
+        const char *at = NULL;
+        struct span cell = sample_next_cell(sample, row, &at);
+        bool remark = cell.size && cell.data[cell_is_quoted(cell)] == '#';
+        uint32_t values = sample->rows[row].values;
+        preamble.narrower &= values < sample->rows[first].values || remark;
+        preamble.lone &= values == 1 && (row == 0 || shape_of(cell) == SHAPE_TEXT);
+        preamble.remarks &= remark && (cell.size == 1 || memchr(cell.data, ' ', cell.size));
+        preamble.phrases &= memchr(cell.data, ' ', cell.size) != NULL;
+    }
+    return preamble;
+}
+
+static bool has_data_above(const struct sample *sample, uint32_t first)
+{
+    for (uint32_t row = 1; row < first; row++)
+        if (sample->rows[row].values >= sample->rows[first].values && sample_judge_row(sample, row) == FIRST_ROW_DATA)
+            return true;
+    return false;
+}
+
+/* The less a row looks like a header, the more the rows above it must look like titles. */
+static bool starts_table(const struct sample *sample, uint32_t first, uint32_t usual_count)
+{
+    const struct sample_row *row = &sample->rows[first];
+    /* Rows may end in a delimiter that the header lacks, and the header may lack its first name. */
+    if (row->bad || row->values * 2 < usual_count || row->count + 1 < usual_count)
+        return false;
+    bool double_spaced = first + 1 < sample->count && row[1].after_blank;
+    bool set_apart = row->after_blank && !double_spaced;
+    struct preamble above = survey_preamble(sample, first);
+    if (!above.narrower && !set_apart)
+        return false;
+    switch (sample_judge_row(sample, first)) {
+    case FIRST_ROW_NAMES:
+        return above.narrower || !has_data_above(sample, first);
+    case FIRST_ROW_UNLIKE:
+        return above.narrower && (set_apart || above.lone);
+    case FIRST_ROW_TEXT:
+        /* "full name" above "Smith, John" is a header, over values that lack their quotes. */
+        return above.narrower && row->values > 1 &&
+               (set_apart || above.remarks || (above.lone && above.phrases && row->bare));
+    default:
+        return row->values > 1 && (above.remarks || (above.lone && above.phrases && set_apart));
+    }
+}
+
+uint32_t sample_count_titles(const struct sample *sample)
+{
+    uint32_t usual = sample_usual_count(sample, sample->count / 2);
+    for (uint32_t first = 1; first < MIN(sample->count, MOST_TITLES); first++)
+        if (starts_table(sample, first, usual))
+            return first;
+    return 0;
+}

@@ -108,9 +108,7 @@ def main() -> None:
     parser.add_argument("--scratch", help="a folder with room for the input, the spill files and the result")
     parser.add_argument("--rows", type=int, required=True)
     parser.add_argument("--memory-mib", type=int, required=True)
-    parser.add_argument(
-        "--order", choices=["random", "sorted", "reversed"], default="random", help="of TeraSort's keys"
-    )
+    parser.add_argument("--order", choices=["random", "sorted", "reversed"], default="random", help="of the keys")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="rowfs-large-", dir=options.scratch) as scratch:
         jobs[options.job](Job(options.build.resolve(), Path(scratch), options.rows, options.memory_mib, options.order))

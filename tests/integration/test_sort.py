@@ -123,7 +123,7 @@ SETTINGS = [
 
 
 def oracle(rows, by, meanings, unique):
-    for part, meaning in reversed(list(zip(by, meanings))):
+    for part, meaning in reversed(list(zip(by, meanings, strict=True))):
         field = part["column"] - 1
         nulls = [row for row in rows if not row[field]]
         values = sorted((row for row in rows if row[field]), key=lambda row: meaning(row[field]), reverse=part["desc"])
@@ -132,7 +132,7 @@ def oracle(rows, by, meanings, unique):
         return rows
     firsts = {}
     for row in rows:
-        firsts.setdefault(tuple(value and meaning(value) for value, meaning in zip(row, meanings)), row)
+        firsts.setdefault(tuple(value and meaning(value) for value, meaning in zip(row, meanings, strict=False)), row)
     return list(firsts.values())
 
 
@@ -143,11 +143,11 @@ def key_options(rng, count):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_rows_come_as_python_sorts_them_whatever_the_settings(run, shape):
     rng = random.Random(shape)
-    draws, meanings = zip(SHAPES[shape], SHAPES[rng.choice(["integers", "few", "dates"])])
+    draws, meanings = zip(SHAPES[shape], SHAPES[rng.choice(["integers", "few", "dates"])], strict=True)
     rows = [[draw(rng, i) if rng.random() > 0.01 else "" for draw in draws] + [f"r{i}"] for i in range(25_000)]
     files = {"t.csv": table(["a", "b", "n"], rows)}
     limits = rng.sample([None, None, rng.randint(1, 60), rng.randint(2000, 9000)], 4)
-    for settings, limit in zip(SETTINGS, limits):
+    for settings, limit in zip(SETTINGS, limits, strict=True):
         by, unique = key_options(rng, rng.randint(1, 2)), rng.random() < 0.3
         expected = oracle(rows, by, meanings[: len(by)], unique)[:limit]
         found = run(sort(by, limit=limit, unique=unique), files, **settings)
@@ -170,7 +170,8 @@ def test_bare_integers_come_as_python_sorts_them(run, draw):
     values = [draw(rng, i) for i in range(150_000)]
     files = {"t.csv": "k,n\n" + "".join(f"{value},x\n" for value in values)}
     numbers, nulls = sorted(value for value in values if value != ""), ['""'] * values.count("")
-    for settings, unique, limit in zip(SETTINGS, [False, True, True, False], [120_000, None, None, None]):
+    wishes = [(False, 120_000), (True, None), (True, None), (False, None)]
+    for settings, (unique, limit) in zip(SETTINGS, wishes, strict=True):
         by = key_options(rng, 1)
         lines = list(map(str, numbers[::-1] if by[0]["desc"] else numbers))
         lines = nulls + lines if by[0]["nulls"] == "first" else lines + nulls

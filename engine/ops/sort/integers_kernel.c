@@ -1,18 +1,62 @@
-/* The vector forms take eight integers at a time, each as 16 bytes of text that end with its last digit.
- * Eight that hold a null or a longer integer go the plain way. */
+/* The vector forms hold an integer as 16 bytes of text that end with its last digit: one at a time with AVX2, and
+ * eight at a time with AVX-512. Nulls and longer integers go the plain way. */
 #include "engine/ops/sort/integers_kernel.h"
 
 #include "engine/base/vector.h"
 #include "engine/value/number.h"
 
+#ifdef SIMD_WITH_AVX2
+#define SHORT_LIMIT UINT64_C(1000000000000000)
+#define COUNTING _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
+/* A cell of 1 to 16 bytes. A minus sign counts as a zero. */
+ALWAYS_INLINE uint64_t read_short(struct span cell)
+{
+    __m128i digits = _mm_subs_epu8(_mm_loadu_si128((const void *)(cell.data + cell.size - 16)), _mm_set1_epi8('0'));
+    digits = _mm_and_si128(digits, _mm_cmpgt_epi8(COUNTING, _mm_set1_epi8((char)(15 - cell.size))));
+    __m128i fours = _mm_madd_epi16(_mm_maddubs_epi16(digits, _mm_set1_epi16(0x010a)), _mm_set1_epi32(0x10064));
+    uint64_t halves =
+        (uint64_t)_mm_cvtsi128_si64(_mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(0x12710)));
+    uint64_t value = (halves & UINT32_MAX) * 100000000 + (halves >> 32), sign = -(uint64_t)(cell.data[0] == '-');
+    return (value ^ sign) - sign;
+}
+
+/* A value of up to 15 digits, and a line end. Each step splits every group of digits in two. */
+ALWAYS_INLINE char *print_short(char *to, int64_t value)
+{
+    uint64_t size = (uint64_t)(value < 0 ? -value : value);
+    __m128i groups = _mm_set_epi64x((int64_t)(size % 10000000 * 10), (int64_t)(size / 10000000));
+    __m128i high = _mm_srli_epi64(_mm_mul_epu32(groups, _mm_set1_epi64x(3518437209)), 45);
+    groups = _mm_or_si128(high, _mm_slli_epi64(_mm_sub_epi64(groups, _mm_mul_epu32(high, _mm_set1_epi64x(10000))), 32));
+    high = _mm_srli_epi16(_mm_mulhi_epu16(groups, _mm_set1_epi16(5243)), 3);
+    groups = _mm_or_si128(high, _mm_slli_epi32(_mm_sub_epi16(groups, _mm_mullo_epi16(high, _mm_set1_epi16(100))), 16));
+    high = _mm_mulhi_epu16(groups, _mm_set1_epi16(6554));
+    groups = _mm_or_si128(high, _mm_slli_epi16(_mm_sub_epi16(groups, _mm_mullo_epi16(high, _mm_set1_epi16(10))), 8));
+    unsigned zeros = _tzcnt_u32((unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(groups, _mm_setzero_si128())) | 0x4000);
+    __m128i text = _mm_add_epi8(groups, _mm_set_epi64x(0x0a30303030303030, 0x3030303030303030));
+    *to = '-';
+    to += value < 0;
+    _mm_storeu_si128((void *)to, _mm_shuffle_epi8(text, _mm_add_epi8(COUNTING, _mm_set1_epi8((char)zeros))));
+    return to + 16 - zeros;
+}
+#endif
+
 ALWAYS_INLINE uint64_t read_one(const char *text, const uint32_t *bound, uint64_t turn, uint64_t null)
 {
     struct span cell = {text + bound[0], bound[1] - bound[0] - 1};
+#ifdef SIMD_WITH_AVX2
+    if (likely(cell.size - 1 < 16))
+        return read_short(cell) ^ turn;
+#endif
     return likely(cell.size) ? (uint64_t)integer_parse_plain(cell) ^ turn : null;
 }
 
 ALWAYS_INLINE char *print_one(char *to, uint64_t item, uint64_t turn)
 {
+#ifdef SIMD_WITH_AVX2
+    if (likely((item ^ turn) + SHORT_LIMIT - 1 < 2 * SHORT_LIMIT - 1))
+        return print_short(to, (int64_t)(item ^ turn));
+#endif
     if (likely(!integer_is_null(item)))
         to = integer_print(to, (int64_t)(item ^ turn));
     *to = '\n';

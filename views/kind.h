@@ -20,9 +20,20 @@ struct planning {
     /* Plan the rows that the view leaves out, as the columns file, line, reason and text. */
     bool dropped;
     /* A directory of the job's own, made by the kind when first needed and removed with the view; NULL if `once`.
-     * The first lasts, for the user's data. The second is in the cache, and may vanish at any time. */
+     * The first lasts, for the user's data. The second is in the cache, and may vanish at any time.
+     * A replacement with the same kind and body keeps both, and the generation. */
     const char *state_dir, *cache_dir;
     uint64_t generation; /* how many times the view has been refreshed */
+    /* An object that lasts through all the attempts at one computation, for what a redo should know. */
+    json_t *learned;
+    struct run_control *control; /* the job's, when computing */
+    /* When not computing: false if nobody needs the columns yet, so a kind that would have to ask a server for them
+     * may return a plan with none. */
+    bool columns_needed;
+    /* For `act`: writes to the job's rejects, and what it has sent. */
+    run_reject_fn *reject;
+    void *reject_context;
+    uint64_t rows_out, bytes_out;
 
     /* Set by a kind whose result has columns from named inputs, so that `select` can say INPUT.name. */
     struct column_alias {
@@ -67,14 +78,13 @@ struct input {
 };
 
 /* Resolves one entry of `from` (a name, or an object of name, as and dataset options), and records that the view
- * depends on it. `also` lists further keys that the kind reads, ending with NULL; it may be NULL. */
+ * depends on it. A name is matched exactly, else in any case; an unknown one fails with ENOENT and the nearest name.
+ * `also` lists further keys that the kind reads, ending with NULL; it may be NULL. */
 int planning_input(struct planning *planning, json_t *entry, const char *const *also, struct input *out,
                    struct error *err);
 /* Resolves all of `from`, which must have at least `least` entries. */
 int planning_inputs(struct planning *planning, json_t *from, uint32_t least, struct input **out, uint32_t *count,
                     struct error *err);
-/* The names of all datasets (FILE.TABLE too) and views, as a list that the caller releases. */
-json_t *planning_names(struct planning *planning);
 
 /* A column of `schema`: a name, INPUT.name where `input` is not NULL, or a position from 1. An unknown one fails
  * with ENXIO, and the workspace then plans again if rows past a sample could hold it. */

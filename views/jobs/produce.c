@@ -1,0 +1,304 @@
+/* One thread at a time makes each product of a job, and the others wait and then find it in the cache. A thread holds
+ * its claim on a view while it claims the views below, and views form no cycle, so claims cannot deadlock. */
+#include "views/jobs/produce.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "engine/base/file.h"
+#include "views/clock.h"
+#include "views/expect/expect.h"
+#include "views/jobs/status.h"
+
+#define MAX_SURVEYS 6
+
+static bool makes_rows(const struct computation *computation)
+{
+    return !computation->derived && (computation->product == PRODUCT_VIEW || computation->product == PRODUCT_ROWS);
+}
+
+static void stop(struct computation *computation, bool upstream)
+{
+    computation->control.cancelled = true;
+    for (struct computation *inner = computation->survey->innermost; upstream && inner != computation;
+         inner = inner->outer) {
+        const struct job *job = inner->view->job;
+        if (job->lanes[PRODUCT_VIEW].served || job->lanes[PRODUCT_PREVIEW].served)
+            return;
+    }
+    for (struct computation *inner = computation->survey->innermost; upstream && inner != computation;
+         inner = inner->outer)
+        inner->control.cancelled = true;
+}
+
+void produce_cancel(struct job *job, bool upstream)
+{
+    job->cancellations++;
+    for (enum product product = 0; product < PRODUCT_COUNT; product++)
+        if (job->making[product])
+            stop(job->making[product], upstream);
+    pthread_cond_broadcast(&job->workspace->changed);
+}
+
+/* With the lock held. */
+static int check_wanted(const struct computation *computation, struct error *err)
+{
+    const struct job *job = computation->view->job;
+    const struct computation *outer = computation->survey->innermost;
+    if (job->workspace->closing)
+        return error_set(err, ECANCELED, "interrupted, as the mount ended");
+    if (job->retired && !job->spec.kind->act) {
+        computation->survey->outdated = true;
+        return error_set(err, ESTALE, "the view was replaced or dropped");
+    }
+    if (job->cancellations != computation->view->cancellations || (outer && outer->control.cancelled))
+        return error_set(err, ECANCELED, "cancelled");
+    return 0;
+}
+
+/* With the lock held. Computations of a job's rows may use its directories, so only one of them runs at a time. */
+static bool is_claimed(const struct computation *computation)
+{
+    struct computation *const *making = computation->view->job->making;
+    for (enum product product = 0; product < PRODUCT_COUNT; product++)
+        if (making[product] &&
+            (product == computation->product || (makes_rows(computation) && makes_rows(making[product]))))
+            return true;
+    return false;
+}
+
+static int claim(struct computation *computation, struct error *err)
+{
+    struct survey *survey = computation->survey;
+    struct workspace *workspace = survey->workspace;
+    computation->control = compute_control(workspace);
+    int status;
+    pthread_mutex_lock(&workspace->lock);
+    while ((status = check_wanted(computation, err)) == 0 && is_claimed(computation))
+        pthread_cond_wait(&workspace->changed, &workspace->lock);
+    if (status == 0) {
+        computation->view->job->making[computation->product] = computation;
+        computation->outer = survey->innermost;
+        computation->started = clock_now(CLOCK_MONOTONIC);
+        survey->innermost = computation;
+    }
+    pthread_mutex_unlock(&workspace->lock);
+    return status;
+}
+
+static void unclaim(struct computation *computation)
+{
+    struct workspace *workspace = computation->survey->workspace;
+    pthread_mutex_lock(&workspace->lock);
+    computation->view->job->making[computation->product] = NULL;
+    computation->survey->innermost = computation->outer;
+    pthread_cond_broadcast(&workspace->changed);
+    pthread_mutex_unlock(&workspace->lock);
+}
+
+static bool is_lasting(const struct computation *computation, int code)
+{
+    static const int passing[] = {ECANCELED, ESTALE, ENOSPC, EDQUOT, EFBIG,  ENOMEM, EMFILE,
+                                  ENFILE,    EAGAIN, EIO,    EROFS,  EACCES, ENOENT, ENOTDIR};
+    for (size_t i = 0; i < COUNT_OF(passing); i++)
+        if (code == passing[i])
+            return false;
+    return !computation->survey->fleeting && !computation->view->job->spec.kind->refreshed;
+}
+
+/* Keeps the view's failure for its status, and for later readers of the same inputs. */
+static void remember_failure(const struct computation *computation, const struct error *err)
+{
+    struct job *job = computation->view->job;
+    bool lasting = is_lasting(computation, err->code);
+    computation->survey->fleeting = !lasting;
+    if (computation->product != PRODUCT_VIEW && computation->product != PRODUCT_ROWS)
+        return;
+    pthread_mutex_lock(&job->workspace->lock);
+    if (job->failure || (job->failure = malloc(sizeof *job->failure)))
+        *job->failure = (struct failure){computation->view->digest, lasting, *err};
+    pthread_mutex_unlock(&job->workspace->lock);
+}
+
+static int recall_failure(const struct computation *computation, struct error *err)
+{
+    struct job *job = computation->view->job;
+    pthread_mutex_lock(&job->workspace->lock);
+    const struct failure *failure = job->failure;
+    bool known = failure && failure->lasting && digest_equal(failure->inputs, computation->view->digest) &&
+                 (computation->product == PRODUCT_VIEW || computation->product == PRODUCT_ROWS);
+    if (known)
+        *err = failure->error;
+    pthread_mutex_unlock(&job->workspace->lock);
+    return known ? -1 : 0;
+}
+
+static void record(struct computation *computation, const struct error *failure)
+{
+    struct job *job = computation->view->job;
+    int64_t elapsed = clock_now(CLOCK_MONOTONIC) - computation->started;
+    json_object_set_new(computation->report, "seconds", json_real((double)elapsed / SECOND));
+    if (!makes_rows(computation))
+        return;
+    pthread_mutex_lock(&job->workspace->lock);
+    job->computations++;
+    pthread_mutex_unlock(&job->workspace->lock);
+    json_t *status = status_new(failure ? "failed" : "ready", computation->report, failure);
+    log_add(&job->workspace->log, job->spec.name, status);
+    json_decref(status);
+}
+
+/* Whatever went wrong with inputs that were changing says nothing about them as they are now. */
+static int compute_verified(struct computation *computation, struct error *err)
+{
+    struct survey *survey = computation->survey;
+    int status = compute(computation, err);
+    if (status < 0 && computation->control.cancelled) {
+        pthread_mutex_lock(&survey->workspace->lock);
+        check_wanted(computation, err);
+        pthread_mutex_unlock(&survey->workspace->lock);
+    } else if (!computation->acted && survey_verify(survey, err) < 0) {
+        status = -1;
+    }
+    if (status == 0 || err->code != ESTALE || computation->acted)
+        record(computation, status < 0 ? err : NULL);
+    return status;
+}
+
+int produce_run(struct computation *computation, struct error *err)
+{
+    if (survey_digest(computation->survey, computation->view, err) < 0 || claim(computation, err) < 0)
+        return -1;
+    int status = compute_verified(computation, err);
+    unclaim(computation);
+    return status;
+}
+
+/* A derived product tells of the computation that made its rows, and of its own bytes. */
+static void inherit_report(struct computation *computation)
+{
+    static const char *const inherited[] = {"rows_in", "counters", "seconds", "schema", "inputs", "operators"};
+    struct artifact *rows = survey_cached(computation->survey, computation->view, PRODUCT_ROWS, false);
+    for (size_t i = 0; rows && i < COUNT_OF(inherited); i++)
+        json_object_set(computation->report, inherited[i], json_object_get(rows->report, inherited[i]));
+    artifact_release(rows);
+}
+
+static struct artifact *make(struct computation *computation, struct error *err)
+{
+    struct workspace *workspace = computation->survey->workspace;
+    const struct spec *spec = &computation->view->job->spec;
+    enum product product = computation->product;
+    if ((computation->fd = file_open_temporary(workspace->conf->cache_dir, err)) < 0)
+        return NULL;
+    if ((product == PRODUCT_REJECTS && !spec->skips) || (product == PRODUCT_DROPPED && !spec->kind->lists_dropped)) {
+        computation->report = json_object();
+    } else if (compute_verified(computation, err) < 0) {
+        close(computation->fd);
+        json_decref(computation->report);
+        return NULL;
+    }
+    if (computation->derived)
+        inherit_report(computation);
+    struct digest key = job_product_key(computation->view->job, computation->view->digest, product);
+    struct artifact *artifact = artifact_finish(computation->fd, computation->size, computation->report, key, err);
+    if (artifact)
+        cache_add(workspace->cache, key, artifact);
+    return artifact;
+}
+
+uint64_t produce_result_id(const struct artifact *artifact, int64_t mtime)
+{
+    return XXH3_64bits_withSeed(&artifact->serial, sizeof artifact->serial, (uint64_t)mtime) >> 1 | 1;
+}
+
+/* Notes that the job has a result for these inputs. If they are new, its mtime advances, on the clock that stamps
+ * files so that a file made from the view is never older than it, and the results for the old ones go. */
+static void stamp(const struct origin *view, enum product product, const struct artifact *artifact)
+{
+    struct job *job = view->job;
+    pthread_mutex_lock(&job->workspace->lock);
+    struct stamp old = job->stamp, new = old;
+    bool changed = !digest_equal(old.inputs, view->digest);
+    if (changed) {
+        int64_t now = clock_now(CLOCK_REALTIME_COARSE);
+        new = (struct stamp){.inputs = view->digest, .mtime = MAX(now, old.mtime + MILLISECOND)};
+    }
+    if (product == PRODUCT_VIEW) {
+        new.result_id = produce_result_id(artifact, new.mtime);
+        new.size = artifact->size;
+    }
+    if (changed || new.result_id != old.result_id)
+        job_set_stamp(job, new);
+    if (job->failure && (product == PRODUCT_VIEW || changed)) {
+        free(job->failure);
+        job->failure = NULL;
+    }
+    pthread_mutex_unlock(&job->workspace->lock);
+    if (changed)
+        job_uncache(job, old.inputs);
+}
+
+/* A file that other views cannot read is made from the bare rows if those are needed anyway, so that the view is
+ * computed once for both. */
+static bool is_derived(struct survey *survey, struct origin *view, enum product product)
+{
+    const struct spec *spec = &view->job->spec;
+    if (product != PRODUCT_VIEW || spec_is_plain_csv(spec))
+        return product == PRODUCT_PREVIEW;
+    pthread_mutex_lock(&survey->workspace->lock);
+    bool needed = expect_rereads(spec) || view->job->making[PRODUCT_ROWS] || roster_reader(survey->roster, view->name);
+    pthread_mutex_unlock(&survey->workspace->lock);
+    struct artifact *rows = needed ? NULL : survey_cached(survey, view, PRODUCT_ROWS, false);
+    artifact_release(rows);
+    return needed || rows;
+}
+
+static struct artifact *make_once(struct computation *computation, struct error *err)
+{
+    if (claim(computation, err) < 0) {
+        remember_failure(computation, err);
+        return NULL;
+    }
+    struct artifact *artifact = survey_cached(computation->survey, computation->view, computation->product, true);
+    if (!artifact && recall_failure(computation, err) == 0 && !(artifact = make(computation, err)))
+        remember_failure(computation, err);
+    unclaim(computation);
+    return artifact;
+}
+
+struct artifact *produce(struct survey *survey, struct origin *view, enum product product, struct error *err)
+{
+    struct computation computation = {survey, view, .product = product};
+    if (survey_digest(survey, view, err) < 0) {
+        remember_failure(&computation, err);
+        return NULL;
+    }
+    struct artifact *artifact = survey_cached(survey, view, product, true);
+    if (!artifact) {
+        computation.derived = is_derived(survey, view, product);
+        artifact = make_once(&computation, err);
+    }
+    if (artifact)
+        stamp(view, product, artifact);
+    return artifact;
+}
+
+struct artifact *produce_rows(struct survey *survey, struct origin *view, struct error *err)
+{
+    if (spec_is_plain_csv(&view->job->spec)) {
+        struct artifact *file = produce(survey, view, PRODUCT_VIEW, err);
+        if (!file || json_is_integer(json_object_get(file->report, "rows_start")))
+            return file;
+        artifact_release(file);
+    }
+    return produce(survey, view, PRODUCT_ROWS, err);
+}
+
+bool produce_again(struct survey *survey, unsigned *tries, const struct error *err)
+{
+    if (err->code != ESTALE || (!survey->outdated && ++*tries == MAX_SURVEYS))
+        return false;
+    survey_renew(survey);
+    return true;
+}

@@ -1,0 +1,184 @@
+/* Has a spec's kind plan its part, and puts around it what all specs share. */
+#include "views/planning/planner.h"
+
+#include "engine/base/options.h"
+#include "engine/ops/basic.h"
+#include "views/expect/expect.h"
+
+static bool find_alias(const struct planning *planning, const char *wanted, uint32_t *out)
+{
+    for (int exact = 1; exact >= 0; exact--) {
+        for (uint32_t i = 0; i < planning->alias_count; i++) {
+            const struct column_alias *alias = &planning->aliases[i];
+            size_t length = strlen(alias->input);
+            if (strncasecmp(wanted, alias->input, length) != 0 || wanted[length] != '.')
+                continue;
+            const char *name = wanted + length + 1;
+            if (exact ? !strncmp(wanted, alias->input, length) && !strcmp(name, alias->name)
+                      : schema_names_match(name, alias->name)) {
+                *out = alias->column;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static int find_selected(const struct blueprint *blueprint, const json_t *column, uint32_t *out, struct error *err)
+{
+    const struct planning *planning = &blueprint->planning;
+    const struct schema *schema = &blueprint->source->schema;
+    const char *name = json_string_value(column);
+    if (name && schema_find(schema, name) < 0 && find_alias(planning, name, out))
+        return 0;
+    const struct table_use *only = planning->state->uses;
+    return planning_column(schema, only && !only->next ? only->name : NULL, column, out, err);
+}
+
+/* A column that is selected twice gets a second name, and one with no name is called by its new position. */
+static int name_selected(struct plan *plan, struct arena *arena, struct error *err)
+{
+    struct schema named = {0};
+    for (uint32_t i = 0; i < plan->schema.count; i++) {
+        struct column column = plan->schema.columns[i];
+        if (column.unnamed && !(column.name = arena_printf(arena, err, "c%u", i + 1)))
+            return -1;
+        if (schema_add(&named, arena, &column, err) < 0)
+            return -1;
+    }
+    plan->schema = named;
+    return 0;
+}
+
+static int apply_select(struct blueprint *blueprint, json_t *select, struct error *err)
+{
+    size_t count = options_count(select);
+    if (!count || count > SCHEMA_MAX_COLUMNS)
+        return error_set(err, EINVAL, "'select' must list from 1 to %d columns", SCHEMA_MAX_COLUMNS);
+    uint32_t *columns = arena_array(&blueprint->arena, uint32_t, count, err);
+    if (!columns)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (find_selected(blueprint, options_item(select, i), &columns[i], err) < 0)
+            return -1;
+    struct plan *plan = select_plan(&blueprint->arena, blueprint->plan, columns, count, err);
+    blueprint->plan = plan;
+    blueprint->selected = columns;
+    return plan ? name_selected(plan, &blueprint->arena, err) : -1;
+}
+
+static int apply_shared_keys(struct blueprint *blueprint, const struct spec *spec, struct error *err)
+{
+    json_t *select = json_object_get(spec->json, "select");
+    if (select && apply_select(blueprint, select, err) < 0)
+        return -1;
+    if (spec->limit != UINT64_MAX &&
+        !(blueprint->plan = limit_plan(&blueprint->arena, blueprint->plan, 0, spec->limit, err)))
+        return -1;
+    return expect_check_columns(&blueprint->planning, blueprint->plan, err);
+}
+
+static const char *own_dir(struct arena *arena, const struct job *job, const char *root, struct error *err)
+{
+    char dir[PATH_MAX];
+    return arena_printf(arena, err, "%s", job_dir(job, root, dir));
+}
+
+static int prepare(struct planner *planner, struct origin *view, enum plan_purpose purpose, struct blueprint *out,
+                   struct error *err)
+{
+    const struct workspace *workspace = planner->survey->workspace;
+    const struct spec *spec = &view->job->spec;
+    if (!planner->learned)
+        planner->learned = json_object();
+    struct planning *planning = &out->planning;
+    *planning = (struct planning){.arena = &out->arena,
+                                  .conf = workspace->conf,
+                                  .name = spec->name,
+                                  .spec = spec->json,
+                                  .limit = purpose == PLAN_DROPPED ? UINT64_MAX : spec->limit,
+                                  .computing = planner->rows_of,
+                                  .once = !workspace->store,
+                                  .dropped = purpose == PLAN_DROPPED,
+                                  .generation = view->generation,
+                                  .learned = planner->learned,
+                                  .control = planner->control,
+                                  .columns_needed = purpose != PLAN_CHECK,
+                                  .state = arena_array(&out->arena, struct planning_state, 1, err)};
+    if (!planning->state)
+        return -1;
+    *planning->state = (struct planning_state){.planner = planner, .view = view, .inputs = json_object()};
+    if (!planning->state->inputs || !planner->learned)
+        return error_no_memory(err);
+    if (planning->once)
+        return 0;
+    planning->state_dir = own_dir(&out->arena, view->job, workspace->conf->state_dir, err);
+    planning->cache_dir = own_dir(&out->arena, view->job, workspace->conf->cache_dir, err);
+    return planning->state_dir && planning->cache_dir ? 0 : -1;
+}
+
+static int plan_once(struct planner *planner, struct origin *view, enum plan_purpose purpose, struct blueprint *out,
+                     struct error *err)
+{
+    const struct spec *spec = &view->job->spec;
+    *out = (struct blueprint){0};
+    planner->bad_data = false;
+    planner->round++;
+    if (prepare(planner, view, purpose, out, err) < 0)
+        return -1;
+    planner->depth++;
+    out->plan = out->source = spec->kind->plan(&out->planning, spec->body, err);
+    planner->depth--;
+    if (!out->plan)
+        return -1;
+    bool columns_unknown = purpose == PLAN_CHECK && !out->plan->schema.count;
+    return purpose == PLAN_DROPPED || columns_unknown ? 0 : apply_shared_keys(out, spec, err);
+}
+
+int planner_plan(struct planner *planner, struct origin *view, enum plan_purpose purpose, struct blueprint *out,
+                 struct error *err)
+{
+    int status = plan_once(planner, view, purpose, out, err);
+    if (status == 0 || err->code != ENXIO || planner->depth)
+        return status;
+    struct error reading;
+    int found = planner_find_late_columns(planner, &reading);
+    if (found < 0) {
+        planner->bad_data = true;
+        *err = reading;
+    }
+    if (found <= 0)
+        return -1;
+    blueprint_release(out);
+    return plan_once(planner, view, purpose, out, err);
+}
+
+static int describe_uses(const struct table_use *use, json_t *inputs)
+{
+    if (!use)
+        return 0;
+    return describe_uses(use->next, inputs) < 0 ? -1
+                                                : json_object_set_new(inputs, use->name, table_describe(use->table));
+}
+
+json_t *blueprint_describe_inputs(const struct blueprint *blueprint)
+{
+    json_t *inputs = json_object();
+    describe_uses(blueprint->planning.state->uses, inputs);
+    return inputs;
+}
+
+void blueprint_release(struct blueprint *blueprint)
+{
+    if (blueprint->planning.state)
+        json_decref(blueprint->planning.state->inputs);
+    arena_release(&blueprint->arena);
+    *blueprint = (struct blueprint){0};
+}
+
+void planner_release(struct planner *planner)
+{
+    planner_close_tables(planner);
+    json_decref(planner->learned);
+    arena_release(&planner->arena);
+}

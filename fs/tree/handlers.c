@@ -7,6 +7,7 @@
 #include "fs/tree/access.h"
 #include "fs/tree/caller.h"
 #include "fs/tree/file_kinds.h"
+#include "fs/tree/passthrough.h"
 
 #define FOREVER 1e9
 
@@ -25,6 +26,7 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
     connection->want |= connection->capable & FUSE_CAP_SPLICE_WRITE;
     connection->max_background = 64;
+    passthrough_request();
     mount->on_ready(mount->ready_context);
 }
 

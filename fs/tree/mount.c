@@ -7,6 +7,7 @@
 
 #include "fs/tree/handlers.h"
 #include "fs/tree/open_file.h"
+#include "fs/tree/passthrough.h"
 #include "fs/tree/pins.h"
 #include "fs/tree/waiters.h"
 
@@ -57,7 +58,7 @@ static int serve(struct mount *mount, struct error *err)
         return error_no_memory(err);
     fuse_loop_cfg_set_max_threads(loop, MOST_THREADS);
     int status = 0;
-    if (fuse_set_signal_handlers(mount->session) < 0 || fuse_session_mount(mount->session, mount->mountpoint) < 0)
+    if (fuse_set_signal_handlers(mount->session) < 0 || fuse_session_mount(mount->session, mount->mountpoint) < 0 || passthrough_install(mount->session) < 0)
         status = error_set(err, EIO, "cannot mount on '%s'", mount->mountpoint);
     else if ((errno = -fuse_session_loop_mt(mount->session, loop)) > 0) /* a signal gives its own number */
         status = error_errno(err, "lost the connection to the kernel");

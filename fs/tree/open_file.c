@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fs/tree/passthrough.h"
+
 struct open_files {
     pthread_mutex_t lock; /* guards list */
     LIST_HEAD(, open_file) list;
@@ -39,15 +41,35 @@ struct open_file *open_file_new(fuse_req_t request, struct node *node)
     return file;
 }
 
+/* Some open file of a node, or NULL. The lock is held. */
+static struct open_file *find_open(const struct open_files *files, const struct node *node)
+{
+    struct open_file *file = LIST_FIRST(&files->list);
+    while (file && file->node != node)
+        file = LIST_NEXT(file, link);
+    return file;
+}
+
+static int choose_backing(const struct mount *mount, const struct open_file *file)
+{
+    const struct open_file *other = find_open(mount->open_files, file->node);
+    if (other)
+        return other->backing;
+    struct stat status;
+    bool whole = fstat(file->fd, &status) == 0 && (uint64_t)status.st_size == file->node->version.size;
+    return whole ? passthrough_open(mount->session, file->fd) : 0;
+}
+
 void open_file_reply(fuse_req_t request, struct open_file *file, struct fuse_file_info *info)
 {
     struct mount *mount = mount_of(request);
     pthread_mutex_lock(&mount->open_files->lock);
+    file->backing = file->fd < 0 ? 0 : choose_backing(mount, file);
     LIST_INSERT_HEAD(&mount->open_files->list, file, link);
     pthread_mutex_unlock(&mount->open_files->lock);
     info->fh = (uintptr_t)file;
     info->noflush = !file->writer;
-    if (fuse_reply_open(request, info) == -ENOENT)
+    if (passthrough_reply_open(request, info, file->backing) == -ENOENT)
         open_file_close(mount, file);
 }
 
@@ -55,6 +77,8 @@ void open_file_close(struct mount *mount, struct open_file *file)
 {
     pthread_mutex_lock(&mount->open_files->lock);
     LIST_REMOVE(file, link);
+    if (file->backing && !find_open(mount->open_files, file->node))
+        passthrough_close(mount->session, file->backing);
     pthread_mutex_unlock(&mount->open_files->lock);
     pthread_mutex_lock(&file->lock); /* a read that has replied may not have unlocked yet */
     pthread_mutex_unlock(&file->lock);
@@ -70,11 +94,9 @@ void open_file_close(struct mount *mount, struct open_file *file)
 
 struct result *open_file_result(struct mount *mount, const struct node *node)
 {
-    struct result *result = NULL;
     pthread_mutex_lock(&mount->open_files->lock);
-    for (struct open_file *file = LIST_FIRST(&mount->open_files->list); file && !result; file = LIST_NEXT(file, link))
-        if (file->node == node)
-            result = result_hold(file->result);
+    const struct open_file *file = find_open(mount->open_files, node);
+    struct result *result = file ? result_hold(file->result) : NULL;
     pthread_mutex_unlock(&mount->open_files->lock);
     return result;
 }

@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 ROWFS = Path(os.environ.get("ROWFS", ROOT / "build/rowfs")).resolve()
 SHARED_DATA = ROOT.parent / "shared/data"
 SIMD_LEVELS = ["off", "avx2", "avx512"]
+# A view that runs until it is cancelled.
+ENDLESS = "CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) SELECT max(i) FROM c;"
 needs_shared_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the public test data is not here")
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rowfs-tools"
 SPARK = Path(os.environ.get("ROWFS_SPARK", TOOLS / "spark"))

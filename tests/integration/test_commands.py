@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 import pytest
-from driver import ROWFS, needs_root, rowfs, wait_until
+from driver import ENDLESS, ROWFS, needs_root, rowfs, wait_until
 
 FILES = {"t.csv": "n,note\n2,b\n1,a\n", "bad.csv": "n,note\n1,a\n2,b,c\n"}
 SORT = '{"name":"v","sort":{"from":"t","by":"n"}}'
@@ -122,7 +122,7 @@ def test_submit_wait_draws_a_bar_on_a_terminal(mount):
     endless = (
         "CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) SELECT max(i) FROM c;"
     )
-    with subprocess.Popen([ROWFS, "submit", mnt.root, "--wait", endless], stderr=terminal) as waiting:
+    with subprocess.Popen([ROWFS, "submit", mnt.root, "--wait", ENDLESS], stderr=terminal) as waiting:
         drawn = os.read(screen, 1000)
         wait_until(lambda: mnt.job("slow")["state"] == "running")
         mnt.submit({"cancel": "slow"})

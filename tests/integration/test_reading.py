@@ -10,13 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from driver import wait_until
+from driver import ENDLESS, wait_until
 
 ROWS = [f"{n},row {n}\n" for n in range(30000)]
 TABLE = "n,note\n" + "".join(reversed(ROWS))
 SORTED = "n,note\n" + "".join(ROWS)
 SORT = {"name": "v", "sort": {"from": "t", "by": "n"}}
-ENDLESS = "CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) SELECT max(i) FROM c;"
 
 
 @pytest.fixture

@@ -101,8 +101,10 @@ int run_parallel(struct run *run, unsigned workers, run_work_fn *work, void *con
     worker_main(&(struct worker){.phase = &phase});
     for (unsigned i = 1; i < started; i++)
         pthread_join(team[i].thread, NULL);
+    if (!phase.failed)
+        return 0;
     run->failed = false; /* the caller may recover, as by spilling or settling a guess */
-    return phase.failed ? -1 : 0;
+    return -1;
 }
 
 struct task_list {

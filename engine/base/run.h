@@ -49,7 +49,8 @@ int run_check(struct run *run, struct error *err);
 void run_count(struct run *run, const char *name, const char *input, uint64_t amount);
 
 /* Calls work on `workers` threads at once (at most run->threads; the caller is worker 0), and waits for all.
- * Reports the first failure; a redo outranks other failures, which a wrong guess may have caused. Not nested. */
+ * Reports the first failure; a redo outranks other failures, which a wrong guess may have caused.
+ * A worker may call it too, provided that the other workers keep out of whatever the inner ones use. */
 typedef int run_work_fn(void *context, unsigned worker, struct error *err);
 int run_parallel(struct run *run, unsigned workers, run_work_fn *work, void *context, struct error *err);
 /* Hands out tasks 0 to count - 1 in rising order to the run's workers. */

@@ -133,6 +133,7 @@ static int amazon_parse(const struct cursor *cursor, struct batch *batch, struct
         }
     }
     batch->lines = lines.count;
+    memset(batch->marks, 1, chunk->width); /* has amend called */
     return 0;
 }
 

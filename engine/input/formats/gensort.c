@@ -4,7 +4,7 @@
 #include "engine/input/formats/gensort_kernel.h"
 #include "engine/input/reader.h"
 
-enum { MARK_BINARY = 1 };
+enum { MARK_ASCII = 1, MARK_BINARY = 2 };
 
 /* The generator puts a record's number, as 32 hex digits, between fixed bytes that depend on its kind. */
 static bool gensort_recognise(struct span head, bool named)
@@ -44,8 +44,7 @@ static int gensort_parse(const struct cursor *cursor, struct batch *batch, struc
     bool binary;
     chunk->size += (size_t)(SIMD_CALL(gensort_to_rows)(to, bytes.data, count, &binary) - to);
     chunk->rows += (uint32_t)count;
-    if (binary)
-        batch->marks[0] = batch->marks[1] = MARK_BINARY;
+    batch->marks[0] = batch->marks[1] = binary ? MARK_BINARY : MARK_ASCII;
     if (!rest)
         return 0;
     error_format(err, EINVAL, "the file is cut off: its last record has %zu of %d bytes", rest, GENSORT_RECORD);

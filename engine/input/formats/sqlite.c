@@ -10,7 +10,7 @@
 #define NUMBER_BOUND 40
 #define STEPS_BETWEEN_CHECKS 10000
 
-enum { MARK_TEXT = 1, MARK_BLOB = 2 };
+enum { MARK_TEXT = 1, MARK_BLOB = 2, MARK_REAL = 4 };
 
 struct database {
     sqlite3 *db;
@@ -105,6 +105,7 @@ static int add_value(struct batch *batch, uint32_t field, sqlite3_value *value, 
             return error_no_memory(err);
         batch->marks[field] |= class == SQLITE_TEXT ? MARK_TEXT : MARK_BLOB;
     }
+    batch->marks[field] |= class == SQLITE_FLOAT ? MARK_REAL : 0;
     char *start = chunk_reserve(chunk, CELL_BOUND(bytes.size) + NUMBER_BOUND, err), *to = start;
     if (!start)
         return -1;

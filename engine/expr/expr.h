@@ -81,6 +81,8 @@ enum {
 /* Opens a connection on which one worker evaluates the functions that have no native form. */
 struct expr_connector {
     sqlite3 *(*open)(const struct expr_connector *connector, struct error *err);
+    /* Asked after each batch of calls, even one that failed, whether they did what they must not. May be NULL. */
+    int (*check)(sqlite3 *db, struct error *err);
     void (*close)(sqlite3 *db);
 };
 
@@ -90,6 +92,8 @@ struct expr {
     enum affinity affinity;
     const struct expr **args;
     uint32_t arg_count;
+    uint32_t size;    /* nodes from here down, counting a shared one each time */
+    bool constant;    /* it has one value for all rows */
     const char *name; /* a column's or function's; a leading-zero number as it was written */
     union {
         struct {             /* EXPR_COLUMN */
@@ -98,7 +102,7 @@ struct expr {
             struct type type;
         };
         struct sql_value value; /* EXPR_CONSTANT */
-        struct {                /* EXPR_CALL: `function` is NULL if SQLite evaluates it */
+        struct {                /* EXPR_CALL: `function` is NULL if only SQLite knows it */
             const struct function *function;
             const struct expr_connector *connector;
         };
@@ -111,7 +115,8 @@ struct expr {
 };
 
 /* Constructors return NULL with *err set on failure, and also when given a NULL operand, so calls can be nested and
- * checked once. They copy lists, names and values. The query must be one that SQLite has accepted. */
+ * checked once. They copy lists, names and values. The query must be one that SQLite has accepted.
+ * An operand may be evaluated more than once, so none may call random(). */
 struct expr_builder {
     struct arena *arena;
     struct error *err;

@@ -1,0 +1,259 @@
+/* Functions of text. SQLite counts in UTF-8 characters, and in places stops at a NUL; where either would matter in more
+ * than a simple way, the call is deferred. Case is folded for ASCII alone. */
+#include "engine/expr/function.h"
+
+#define LIKE_PATTERN_MAX 1000
+#define HIGH_BITS 0x8080808080808080ULL
+
+static enum function_outcome return_text(struct function_call *call, const char *start, const char *end)
+{
+    return function_return(call, sql_text((struct span){start, (size_t)(end - start)}));
+}
+
+/* Whether each byte is a character, and none a NUL. */
+static bool is_simple(struct span text)
+{
+    uint64_t odd = 0;
+    for (size_t done = 0; done < text.size; done += 8) {
+        uint64_t word = load64(text.data + done), marks = (word | (word - (HIGH_BITS >> 7))) & HIGH_BITS;
+        odd |= text.size - done < 8 ? marks << (64 - 8 * (text.size - done)) : marks;
+    }
+    return !odd;
+}
+
+static struct span before_nul(struct span text)
+{
+    return (struct span){text.data, strnlen(text.data, text.size)};
+}
+
+/* Passes over up to *count characters, and leaves there how many it lacked. */
+static const char *skip_characters(const char *at, const char *end, int64_t *count)
+{
+    for (; at < end && *count; --*count)
+        if ((uint8_t)*at++ >= 0xc0)
+            while (at < end && (*at & 0xc0) == 0x80)
+                at++;
+    return at;
+}
+
+static int64_t count_characters(struct span text)
+{
+    int64_t left = INT64_MAX;
+    skip_characters(text.data, text.data + text.size, &left);
+    return INT64_MAX - left;
+}
+
+enum function_outcome function_length(struct function_call *call)
+{
+    struct span text = call->args[0].bytes;
+    return function_return(call,
+                           sql_integer(is_simple(text) ? (int64_t)text.size : count_characters(before_nul(text))));
+}
+
+/* Turns the case of the letters from `first` on, in eight bytes at once. */
+static uint64_t turn_case(uint64_t word, char first)
+{
+    const uint64_t ones = HIGH_BITS >> 7, low = word & ~HIGH_BITS;
+    uint64_t letters = (low + ones * (uint64_t)(128 - first)) & ~(low + ones * (uint64_t)(128 - first - 26));
+    return word ^ (letters & ~word & HIGH_BITS) >> 2;
+}
+
+static char *copy_turning_case(struct evaluator *evaluator, struct span text, char first)
+{
+    char *copy = evaluator_alloc(evaluator, text.size); /* pieces of a heap come in whole words */
+    for (size_t done = 0; copy && done < text.size; done += 8)
+        store64(copy + done, turn_case(load64(text.data + done), first));
+    return copy;
+}
+
+static enum function_outcome change_case(struct function_call *call, char first)
+{
+    char *copy = copy_turning_case(call->evaluator, call->args[0].bytes, first);
+    return copy ? return_text(call, copy, copy + call->args[0].bytes.size) : FUNCTION_FAILED;
+}
+
+enum function_outcome function_lower(struct function_call *call)
+{
+    return change_case(call, 'A');
+}
+
+enum function_outcome function_upper(struct function_call *call)
+{
+    return change_case(call, 'a');
+}
+
+enum function_outcome function_substr(struct function_call *call)
+{
+    bool simple = is_simple(call->args[0].bytes);
+    struct span text = simple ? call->args[0].bytes : before_nul(call->args[0].bytes);
+    int64_t position = call->args[1].integer, length = call->count > 2 ? call->args[2].integer : INT32_MAX;
+    if (position == 0 || position < -INT16_MAX || position > INT16_MAX || length < 0 || length > INT32_MAX)
+        return FUNCTION_DEFERRED;
+    int64_t skip = position > 0 ? position - 1 : position + (simple ? (int64_t)text.size : count_characters(text));
+    length = MAX(length + MIN(skip, 0), 0);
+    skip = MAX(skip, 0);
+    if (simple)
+        return return_text(call, text.data + MIN((size_t)skip, text.size),
+                           text.data + MIN((size_t)(skip + length), text.size));
+    const char *start = skip_characters(text.data, text.data + text.size, &skip);
+    return return_text(call, start, skip_characters(start, text.data + text.size, &length));
+}
+
+static enum function_outcome trim_ends(struct function_call *call, bool left, bool right)
+{
+    struct span set = call->count > 1 ? call->args[1].bytes : span_of(" ");
+    if (call->count > 1 && !is_simple(set))
+        return FUNCTION_DEFERRED;
+    const char *start = call->args[0].bytes.data, *end = start + call->args[0].bytes.size;
+    while (left && start < end && memchr(set.data, *start, set.size))
+        start++;
+    while (right && start < end && memchr(set.data, end[-1], set.size))
+        end--;
+    return return_text(call, start, end);
+}
+
+enum function_outcome function_trim(struct function_call *call)
+{
+    return trim_ends(call, true, true);
+}
+
+enum function_outcome function_ltrim(struct function_call *call)
+{
+    return trim_ends(call, true, false);
+}
+
+enum function_outcome function_rtrim(struct function_call *call)
+{
+    return trim_ends(call, false, true);
+}
+
+static const char *find(const char *from, const char *end, struct span needle)
+{
+    return memmem(from, (size_t)(end - from), needle.data, needle.size);
+}
+
+enum function_outcome function_replace(struct function_call *call)
+{
+    struct span old = call->args[1].bytes, new = call->args[2].bytes;
+    const char *at = call->args[0].bytes.data, *end = at + call->args[0].bytes.size, *found;
+    if (!old.size || !old.data[0])
+        return FUNCTION_DEFERRED;
+    size_t size = call->args[0].bytes.size;
+    for (found = at; new.size > old.size && (found = find(found, end, old)); found += old.size)
+        size += new.size - old.size;
+    char *copy = evaluator_alloc(call->evaluator, size), *to = copy;
+    if (!copy)
+        return FUNCTION_FAILED;
+    for (; (found = find(at, end, old)); at = found + old.size)
+        to = mempcpy(mempcpy(to, at, (size_t)(found - at)), new.data, new.size);
+    return return_text(call, copy, mempcpy(to, at, (size_t)(end - at)));
+}
+
+enum function_outcome function_instr(struct function_call *call)
+{
+    struct span text = call->args[0].bytes;
+    const char *found = find(text.data, text.data + text.size, call->args[1].bytes);
+    if (found && !is_simple((struct span){text.data, (size_t)(found - text.data) + (text.size > 0)}))
+        return FUNCTION_DEFERRED;
+    return function_return(call, sql_integer(found ? found - text.data + 1 : 0));
+}
+
+static bool same_letter(char a, char b)
+{
+    return a == b || ((a ^ b) == 0x20 && (uint8_t)((a | 0x20) - 'a') < 26);
+}
+
+/* LIKE over one-byte characters. After a mismatch, only the last % needs to take more. */
+static bool matches_simple(struct span pattern, struct span text)
+{
+    size_t step = 0, at = 0, retry_step = 0, retry_at = 0;
+    while (at < text.size) {
+        if (step < pattern.size && pattern.data[step] == '%') {
+            if (++step == pattern.size)
+                return true;
+            retry_step = step;
+            retry_at = at;
+        } else if (step < pattern.size &&
+                   (same_letter(pattern.data[step], text.data[at]) || pattern.data[step] == '_')) {
+            step++;
+            at++;
+        } else if (retry_step) {
+            step = retry_step;
+            at = ++retry_at;
+        } else {
+            return false;
+        }
+    }
+    while (step < pattern.size && pattern.data[step] == '%')
+        step++;
+    return step == pattern.size;
+}
+
+/* SQLite's own matchers, without the cost of a statement. */
+static enum function_outcome match_in_sqlite(struct function_call *call, bool glob)
+{
+    struct span pattern = call->args[0].bytes, text = call->args[1].bytes;
+    if (pattern.size > LIKE_PATTERN_MAX)
+        return FUNCTION_DEFERRED;
+    char *pattern_copy = evaluator_alloc(call->evaluator, pattern.size + text.size + 2);
+    if (!pattern_copy)
+        return FUNCTION_FAILED;
+    char *text_copy = pattern_copy + pattern.size + 1;
+    *(char *)mempcpy(pattern_copy, pattern.data, pattern.size) = '\0';
+    *(char *)mempcpy(text_copy, text.data, text.size) = '\0';
+    int differs = glob ? sqlite3_strglob(pattern_copy, text_copy) : sqlite3_strlike(pattern_copy, text_copy, 0);
+    return function_return(call, sql_integer(!differs));
+}
+
+enum function_outcome function_like(struct function_call *call)
+{
+    struct span pattern = call->args[0].bytes, text = call->args[1].bytes;
+    if (pattern.size > LIKE_PATTERN_MAX || !is_simple(pattern) || !is_simple(text))
+        return match_in_sqlite(call, false);
+    return function_return(call, sql_integer(matches_simple(pattern, text)));
+}
+
+enum function_outcome function_glob(struct function_call *call)
+{
+    return match_in_sqlite(call, true);
+}
+
+/* Whether text is YYYY-MM-DD, and a day that every year has. */
+static bool is_plain_date(struct span text)
+{
+    static const char shape[] = "0000-00-00", days[] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    bool fits = text.size == sizeof shape - 1;
+    for (size_t i = 0; fits && i < sizeof shape - 1; i++)
+        fits = (uint8_t)(text.data[i] - shape[i]) <= (shape[i] == '0' ? 9 : 0);
+    if (!fits)
+        return false;
+    int month = (text.data[5] - '0') * 10 + text.data[6] - '0', day = (text.data[8] - '0') * 10 + text.data[9] - '0';
+    return month <= 12 && day >= 1 && day <= days[month];
+}
+
+enum function_outcome function_date(struct function_call *call)
+{
+    return is_plain_date(call->args[0].bytes) ? function_return(call, call->args[0]) : FUNCTION_DEFERRED;
+}
+
+/* Knows %Y, %m and %d of a plain date, which are pieces of its text. */
+enum function_outcome function_strftime(struct function_call *call)
+{
+    struct span format = call->args[0].bytes, date = call->args[1].bytes;
+    if (!is_plain_date(date) || !format.size || !is_simple(format))
+        return FUNCTION_DEFERRED;
+    char *text = evaluator_alloc(call->evaluator, 2 * format.size), *to = text;
+    if (!text)
+        return FUNCTION_FAILED;
+    for (const char *at = format.data, *end = at + format.size; at < end; at++) {
+        if (*at != '%')
+            *to++ = *at;
+        else if (++at < end && *at == 'Y')
+            to = mempcpy(to, date.data, 4);
+        else if (at < end && (*at == 'm' || *at == 'd'))
+            to = mempcpy(to, date.data + (*at == 'm' ? 5 : 8), 2);
+        else
+            return FUNCTION_DEFERRED;
+    }
+    return return_text(call, text, to);
+}

@@ -1,0 +1,347 @@
+/* A record is an entry as it lies in a table, followed by the bytes that its states point to, each padded to a word. */
+#include "engine/ops/group/grouper.h"
+
+/* A table may always grow to this size, however short memory is, so that merging makes progress. */
+#define TABLE_FLOOR (384 * KIB)
+/* So many groups stay in cache: a partition aims for them, and a table that has more must show its worth. */
+#define CACHED_GROUPS 16384
+#define FEWEST_PARTITIONS 8
+#define MOST_PARTITIONS 256
+#define SMALLEST_BLOCK (8 * KIB)
+#define LARGEST_BLOCK (32 * KIB)
+#define NO_PARTITION UINT32_MAX
+
+/* A partition that was too large to merge, in parts. */
+struct split {
+    struct partitions parts;
+    uint32_t next;
+    unsigned level;
+    struct split *outer;
+};
+
+int grouper_open(struct grouper *grouper, uint32_t groupers, struct error *err)
+{
+    struct run *run = grouper->run;
+    for (uint32_t i = 0; i < grouper->aggregate_count; i++) {
+        grouper->aggregates[i].offset = grouper->payload;
+        grouper->payload += grouper->aggregates[i].size;
+    }
+    grouper->share = memory_spare(&run->memory) / 4 * 3 / groupers;
+    grouper->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (!(grouper->tables = run_array(run, struct group_table, run->threads, err)))
+        return -1;
+    for (struct group_table *table = grouper->tables; table < grouper->tables + run->threads; table++) {
+        if (store_init(&table->store, run, err) < 0)
+            return -1;
+        table->store.limit = MAX(grouper->share / run->threads, TABLE_FLOOR);
+        table->table = (struct hash_table){.store = &table->store, .payload = grouper->payload};
+        table->heap = (struct heap){.account = &run->memory, .bulk = true};
+        table->keys.words = grouper->key.words;
+        table->partition = NO_PARTITION;
+    }
+    return 0;
+}
+
+static void clear(struct group_table *table)
+{
+    hash_table_clear(&table->table);
+    store_clear(&table->store);
+    heap_release(&table->heap);
+    table->cursor = (struct store_cursor){0};
+    table->rows = table->position = 0;
+}
+
+static void pop_split(struct group_table *table)
+{
+    struct split *split = table->split;
+    table->split = split->outer;
+    partitions_release(&split->parts);
+    memory_free(split);
+}
+
+void grouper_close(struct grouper *grouper)
+{
+    if (!grouper->tables)
+        return;
+    for (struct group_table *table = grouper->tables; table < grouper->tables + grouper->run->threads; table++) {
+        clear(table);
+        while (table->split)
+            pop_split(table);
+        store_release(&table->store);
+        key_batch_release(&table->keys);
+        buffer_release(&table->block);
+    }
+    partitions_release(&grouper->partitions);
+    memory_unclaim(&grouper->run->memory, grouper->claimed);
+    memory_free(grouper->tables);
+    grouper->tables = NULL;
+}
+
+int grouper_find(const struct grouper *grouper, struct group_table *table, struct error *err)
+{
+    uint32_t count = table->keys.count, sought = grouper->key.count ? count : MIN(count, 1);
+    table->rows += count;
+    table->all_rows += count;
+    if (hash_table_insert(&table->table, &table->cursor, &table->keys, NULL, sought, table->entries, NULL, err) < 0)
+        return -1;
+    for (uint32_t i = sought; i < count; i++)
+        table->entries[i] = table->entries[0];
+    return 0;
+}
+
+/* Fills in the table's keys from entries or records. */
+static int read_keys(const struct grouper *grouper, struct group_table *table, char *const *entries, uint32_t count,
+                     struct error *err)
+{
+    struct key_batch *keys = &table->keys;
+    if (key_batch_resize(keys, grouper->run, count, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++) {
+        if (keys->words)
+            keys->codes[i] = load64(entries[i] + grouper->payload);
+        else
+            keys->spans[i] = hash_key_bytes(entries[i] + grouper->payload);
+    }
+    if (!keys->words)
+        key_batch_hash(keys);
+    return 0;
+}
+
+static size_t entry_size(const struct grouper *grouper, const char *entry)
+{
+    return grouper->payload +
+           (grouper->key.words ? sizeof(uint64_t) : store_round(sizeof(uint32_t) + load32(entry + grouper->payload)));
+}
+
+enum outside_step { OUTSIDE_MEASURE, OUTSIDE_COPY, OUTSIDE_POINT };
+
+/* Goes through the bytes that an entry's states point to, as they are laid out after it in `record`. Returns the size
+ * of the record. */
+ALWAYS_INLINE size_t lay_out(const struct grouper *grouper, char *entry, char *record, enum outside_step step)
+{
+    size_t size = entry_size(grouper, entry);
+    for (uint32_t i = 0; i < grouper->aggregate_count; i++) {
+        const struct aggregate *aggregate = &grouper->aggregates[i];
+        struct outside list[AGGREGATE_MAX_OUTSIDE];
+        unsigned count =
+            aggregate->ops->outside ? aggregate->ops->outside(aggregate, aggregate_state(aggregate, entry), list) : 0;
+        for (unsigned at = 0; at < count; size += store_round(list[at++].size)) {
+            if (step == OUTSIDE_COPY)
+                memcpy(record + size, *list[at].data, list[at].size);
+            if (step == OUTSIDE_POINT)
+                *list[at].data = record + size;
+        }
+    }
+    return size;
+}
+
+static uint32_t list_entries(struct group_table *table, uint32_t most)
+{
+    uint32_t count = 0;
+    while (count < most && (table->entries[count] = hash_table_next(&table->table, &table->position)))
+        __builtin_prefetch(table->entries[count++]);
+    return count;
+}
+
+static int write_record(const struct grouper *grouper, struct group_table *table, char *entry, uint32_t partition,
+                        struct error *err)
+{
+    size_t own_size = entry_size(grouper, entry);
+    size_t size = table->heap.size ? lay_out(grouper, entry, NULL, OUTSIDE_MEASURE) : own_size;
+    char *record = partition_reserve(&table->writer, partition, size, err);
+    if (!record)
+        return -1;
+    copy_over(record, entry, own_size);
+    if (size > own_size)
+        lay_out(grouper, entry, record, OUTSIDE_COPY);
+    return partition_commit(&table->writer, partition, size, err);
+}
+
+/* Moves all entries into partitions. Unfinished blocks take at most an eighth of the share. */
+static int flush(const struct grouper *grouper, struct group_table *table, struct partitions *partitions,
+                 unsigned level, struct error *err)
+{
+    size_t block_size = grouper->share / 8 / grouper->run->threads / partitions->count;
+    if (!table->writer.drafts &&
+        partition_writer_init(&table->writer, partitions, MIN(MAX(block_size, SMALLEST_BLOCK), LARGEST_BLOCK), err) < 0)
+        return -1;
+    for (uint32_t count; (count = list_entries(table, BATCH_ROWS));) {
+        if (run_check(grouper->run, err) < 0 || read_keys(grouper, table, table->entries, count, err) < 0)
+            return -1;
+        for (uint32_t i = 0; i < count; i++)
+            if (write_record(grouper, table, table->entries[i],
+                             partition_choose(table->keys.codes[i], level, partitions->count), err) < 0)
+                return -1;
+    }
+    clear(table);
+    return 0;
+}
+
+static uint32_t most_partitions(const struct grouper *grouper)
+{
+    return (uint32_t)MIN(MAX(grouper->share / 8 / grouper->run->threads / SMALLEST_BLOCK, FEWEST_PARTITIONS),
+                         MOST_PARTITIONS);
+}
+
+static size_t table_size(const struct group_table *table)
+{
+    return table->store.size + table->heap.size + table->table.count * 2 * sizeof(uint64_t);
+}
+
+/* One group cannot be made smaller by moving it. */
+static bool is_over(const struct group_table *table, bool refused)
+{
+    return table->table.count > 1 && table_size(table) > (refused ? TABLE_FLOOR : table->store.limit);
+}
+
+/* Among G keys drawn evenly, n rows repeat about n² / 2G times. A table is worth its size if that puts G below half
+ * of the rows that the worker will see. */
+static bool is_futile(const struct grouper *grouper, const struct group_table *table)
+{
+    double rows = (double)table->rows, repeats = rows - (double)table->table.count;
+    double expected = (double)MAX(grouper->rows_hint / grouper->run->threads, 2 * table->all_rows);
+    return table->table.count > CACHED_GROUPS && repeats < rows / 4 && repeats * expected < rows * rows;
+}
+
+int grouper_settle(struct grouper *grouper, struct group_table *table, struct error *err)
+{
+    if (!is_over(table, table->store.full || table->heap.overdrawn) && !is_futile(grouper, table))
+        return 0;
+    /* Records that are kept in memory must leave room for merging, and for whatever takes the groups. */
+    bool keep = grouper->rows_hint < grouper->share / 2 / (table_size(table) / table->rows + 1);
+    pthread_mutex_lock(&grouper->lock);
+    int rc = grouper->partitions.list
+                 ? 0
+                 : partitions_init(&grouper->partitions, grouper->run, most_partitions(grouper), keep, err);
+    pthread_mutex_unlock(&grouper->lock);
+    return rc < 0 ? -1 : flush(grouper, table, &grouper->partitions, 0, err);
+}
+
+static int flush_last(void *context, unsigned worker, size_t task, struct error *err)
+{
+    (void)worker;
+    struct grouper *grouper = context;
+    struct group_table *table = &grouper->tables[task];
+    if (table->table.count && flush(grouper, table, &grouper->partitions, 0, err) < 0)
+        return -1;
+    return partition_writer_finish(&table->writer, err);
+}
+
+/* Whoever takes the groups may take all the memory that is left, so what merging needs is set aside. */
+static void claim_for_merging(struct grouper *grouper)
+{
+    struct run *run = grouper->run;
+    size_t largest = 0;
+    for (uint32_t i = 0; i < grouper->partitions.count; i++)
+        largest = MAX(largest, grouper->partitions.list[i].size);
+    size_t each = MIN(3 * largest + 2 * MIB, MIN(grouper->share, memory_spare(&run->memory)) / 2 / run->threads);
+    grouper->claimed = memory_claim(&run->memory, each * run->threads) ? each * run->threads : 0;
+    for (unsigned worker = 0; worker < run->threads; worker++)
+        grouper->tables[worker].store.limit = MAX(grouper->claimed / run->threads, TABLE_FLOOR);
+}
+
+int grouper_finish(struct grouper *grouper, struct error *err)
+{
+    struct run *run = grouper->run;
+    uint64_t entries = 0;
+    for (unsigned worker = 0; worker < run->threads; worker++)
+        entries += grouper->tables[worker].table.count;
+    uint32_t count = (uint32_t)MIN(1 + entries / (CACHED_GROUPS / 2), most_partitions(grouper));
+    if ((!grouper->partitions.list && partitions_init(&grouper->partitions, run, count, true, err) < 0) ||
+        run_tasks(run, run->threads, flush_last, grouper, err) < 0)
+        return -1;
+    claim_for_merging(grouper);
+    return 0;
+}
+
+static int merge_records(const struct grouper *grouper, struct group_table *table, char *const *records, uint32_t count,
+                         struct error *err)
+{
+    if (read_keys(grouper, table, records, count, err) < 0 || grouper_find(grouper, table, err) < 0)
+        return -1;
+    struct aggregate_batch batch = {.count = count, .entries = table->entries, .heap = &table->heap, .err = err};
+    for (uint32_t i = 0; i < grouper->aggregate_count; i++)
+        if (grouper->aggregates[i].ops->merge(&grouper->aggregates[i], &batch, records) < 0)
+            return -1;
+    return 0;
+}
+
+static int merge_block(const struct grouper *grouper, struct group_table *table, struct partition_block block,
+                       struct error *err)
+{
+    char *records[BATCH_ROWS], *at = block.data;
+    for (uint32_t done = 0, count; done < block.records; done += count) {
+        count = MIN(block.records - done, BATCH_ROWS);
+        for (uint32_t i = 0; i < count; i++) {
+            records[i] = at;
+            at += lay_out(grouper, at, at, OUTSIDE_POINT);
+        }
+        if (merge_records(grouper, table, records, count, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int push_split(const struct grouper *grouper, struct group_table *table, uint64_t size, unsigned level,
+                      struct error *err)
+{
+    struct split *split = run_array(grouper->run, struct split, 1, err);
+    if (!split)
+        return -1;
+    *split = (struct split){.level = level, .outer = table->split};
+    table->split = split;
+    uint64_t count = MIN(4 + 4 * size / table->store.limit, most_partitions(grouper));
+    return partitions_init(&split->parts, grouper->run, (uint32_t)count, false, err);
+}
+
+/* Merges a partition into the empty table; or, if it is too large, leaves the table empty and a new split. */
+static int load(const struct grouper *grouper, struct group_table *table, struct partitions *partitions, uint32_t index,
+                unsigned level, struct error *err)
+{
+    const struct split *before = table->split;
+    for (size_t number = 0; number < partitions_block_count(partitions, index); number++) {
+        if (is_over(table, false) &&
+            ((table->split == before && push_split(grouper, table, partitions->list[index].size, level + 1, err) < 0) ||
+             flush(grouper, table, &table->split->parts, level + 1, err) < 0))
+            return -1;
+        struct partition_block block;
+        if (run_check(grouper->run, err) < 0 ||
+            partitions_read(partitions, index, number, &table->block, &block, err) < 0 ||
+            merge_block(grouper, table, block, err) < 0)
+            return -1;
+    }
+    partitions_drop(partitions, index);
+    if (table->split == before)
+        return 0;
+    return flush(grouper, table, &table->split->parts, level + 1, err) < 0
+               ? -1
+               : partition_writer_finish(&table->writer, err);
+}
+
+bool grouper_claim(struct grouper *grouper, struct group_table *table, uint32_t *number)
+{
+    if (grouper->next_partition >= grouper->partitions.count ||
+        (*number = grouper->next_partition++) >= grouper->partitions.count)
+        return false;
+    table->partition = *number;
+    return true;
+}
+
+int grouper_take(struct grouper *grouper, struct group_table *table, uint32_t most, struct error *err)
+{
+    uint32_t count;
+    while (!(count = list_entries(table, most))) {
+        clear(table);
+        while (table->split && table->split->next == table->split->parts.count)
+            pop_split(table);
+        struct split *split = table->split;
+        uint32_t partition = table->partition;
+        table->partition = NO_PARTITION;
+        if (!split && partition == NO_PARTITION)
+            return 0;
+        if (split ? load(grouper, table, &split->parts, split->next++, split->level, err) < 0
+                  : load(grouper, table, &grouper->partitions, partition, 0, err) < 0)
+            return -1;
+    }
+    return (int)count;
+}

@@ -5,6 +5,8 @@
 
 #include "engine/base/vector.h"
 
+#define CSV_STRETCH_BYTES (4 * KIB)
+
 /* What one block leaves to the next. Each is 0 or 1, but `inside` is no bits or all. */
 struct carries {
     uint64_t inside, after_separator, after_closing, needy;
@@ -25,9 +27,11 @@ ALWAYS_INLINE uint64_t shift_in(uint64_t mask, uint64_t *carry)
     return shifted;
 }
 
-/* `next` has the quotes one byte on. An `opening` bit stands at a value's first quote only. */
-ALWAYS_INLINE struct quoting find_quoting(uint64_t quotes, uint64_t next, struct carries *carries)
+/* `left` is how many bytes the text has from this block on. */
+ALWAYS_INLINE struct quoting find_quoting(const char *block, size_t left, struct carries *carries)
 {
+    uint64_t quotes = vector_equal(vector_load(block), '"') & mask_first(left);
+    uint64_t next = vector_equal(vector_load(block + 1), '"') & mask_first(left - 1);
     uint64_t inside = mask_prefix_xor(quotes) ^ carries->inside, leaving = quotes & ~inside;
     uint64_t after_leaving = shift_in(leaving, &carries->after_closing);
     carries->inside = (uint64_t)((int64_t)inside >> 63);
@@ -43,54 +47,92 @@ ALWAYS_INLINE uint64_t find_needy_ends(uint64_t separators, uint64_t special, st
     return sum & separators;
 }
 
-/* With as many line ends as rows, this leaves no room for a row of another width. */
-static bool rows_are_whole(const char *text, const struct csv_index *index)
+struct indexing {
+    const char *text;
+    size_t size, at;
+    uint32_t *to;
+    size_t rows;
+    uint64_t high, inner_lines;
+    struct carries carries;
+};
+
+ALWAYS_INLINE void add_bounds(struct indexing *state, uint64_t separators, uint64_t ends)
 {
-    const uint32_t *bound = index->bounds;
-    uint32_t width = index->width, blank = index->trusted ? 0 : width, faults = 0;
-    for (uint32_t row = 0, start = 0; row < index->rows; row++) {
+    state->rows += (size_t)__builtin_popcountll(ends);
+    state->to = mask_positions(state->to, separators, (uint32_t)state->at + 1);
+    state->at += 64;
+}
+
+/* Takes whole blocks up to `end` for as long as they have no quote or CR. */
+ALWAYS_INLINE void index_plain_blocks(struct indexing *state, size_t end)
+{
+    size_t start = state->at;
+    while (state->at + 64 <= end) {
+        vector bytes = vector_load(state->text + state->at);
+        if (vector_equal(bytes, '"') | vector_equal(bytes, '\r'))
+            break;
+        uint64_t ends = vector_equal(bytes, '\n');
+        state->high |= vector_high(bytes);
+        add_bounds(state, vector_equal(bytes, ',') | ends, ends);
+    }
+    if (state->at > start)
+        state->carries.after_separator = state->to[-1] == state->at;
+}
+
+/* Takes any block. False if it is not in chunk form. */
+ALWAYS_INLINE bool index_block(struct indexing *state)
+{
+    vector bytes = vector_load(state->text + state->at);
+    uint64_t valid = mask_first(state->size - state->at);
+    uint64_t ends = vector_equal(bytes, '\n') & valid, separators = (vector_equal(bytes, ',') & valid) | ends;
+    uint64_t returns = vector_equal(bytes, '\r') & valid;
+    struct quoting quoting = find_quoting(state->text + state->at, state->size - state->at, &state->carries);
+    uint64_t special = ((separators | returns) & quoting.inside) | quoting.doubled;
+    separators &= ~quoting.inside;
+    uint64_t misplaced = quoting.opening & ~shift_in(separators, &state->carries.after_separator);
+    uint64_t needless = quoting.after_closing & valid & ~find_needy_ends(separators, special, &state->carries);
+    state->high |= vector_high(bytes) & valid;
+    state->inner_lines |= ends & quoting.inside;
+    add_bounds(state, separators, ends & ~quoting.inside);
+    return !(misplaced | needless | (returns & ~quoting.inside));
+}
+
+/* Whether each row from `first` to `end` ends at a line end and has a value. As there are no more line ends than rows,
+ * this leaves no room for a row of another width. */
+ALWAYS_INLINE bool rows_are_whole(const char *text, const struct csv_index *index, size_t first, size_t end)
+{
+    size_t width = index->width, blank = index->trusted ? 0 : width;
+    const uint32_t *bound = index->bounds + first * width;
+    for (size_t start = *bound; first < end; first++) {
         bound += width;
-        faults |= (uint32_t)(text[*bound - 1] ^ '\n') | (*bound - start == blank);
+        if (unlikely(text[*bound - (size_t)1] != '\n' || *bound - start == blank))
+            return false;
         start = *bound;
     }
-    return !faults;
+    return true;
 }
 
 enum csv_outcome SIMD_NAME(csv_index)(const char *text, size_t size, struct csv_index *index)
 {
-    uint32_t *to = index->bounds, *full = to + index->room - 64;
-    struct carries carries = {.after_separator = 1};
-    uint64_t high = 0, inner_lines = 0;
-    size_t rows = 0;
-    *to++ = 0;
-    for (size_t at = 0; at < size; at += 64) {
-        vector bytes = vector_load(text + at);
-        uint64_t valid = mask_first(size - at);
-        uint64_t ends = vector_equal(bytes, '\n') & valid, separators = (vector_equal(bytes, ',') & valid) | ends;
-        uint64_t quotes = vector_equal(bytes, '"') & valid, returns = vector_equal(bytes, '\r') & valid;
-        high |= vector_high(bytes) & valid;
-        if (unlikely(quotes | returns | carries.inside | carries.after_closing)) {
-            uint64_t next = vector_equal(vector_load(text + at + 1), '"') & mask_first(size - at - 1);
-            struct quoting quoting = find_quoting(quotes, next, &carries);
-            uint64_t special = ((separators | returns) & quoting.inside) | quoting.doubled;
-            inner_lines |= ends & quoting.inside;
-            ends &= ~quoting.inside;
-            separators &= ~quoting.inside;
-            uint64_t misplaced = quoting.opening & ~(separators << 1 | carries.after_separator);
-            uint64_t needless = quoting.after_closing & valid & ~find_needy_ends(separators, special, &carries);
-            if ((misplaced | needless | (returns & ~quoting.inside)) && !index->trusted)
-                return CSV_REWRITE;
-        }
-        if (unlikely(to > full))
+    struct indexing state = {.text = text, .size = size, .to = index->bounds + 1, .carries.after_separator = 1};
+    index->bounds[0] = 0;
+    while (state.at < size) { /* a stretch at a time, so that its rows are checked while they are in L1 */
+        size_t end = MIN(state.at + CSV_STRETCH_BYTES, size), first_row = state.rows;
+        if ((size_t)(state.to - index->bounds) + (end - state.at) > index->room)
             return CSV_NO_ROOM;
-        carries.after_separator = separators >> 63;
-        rows += (size_t)__builtin_popcountll(ends);
-        to = mask_positions(to, separators, (uint32_t)at + 1);
+        if (!(state.carries.inside | state.carries.after_closing))
+            index_plain_blocks(&state, end);
+        while (state.at < end)
+            if (!index_block(&state) && !index->trusted)
+                return CSV_REWRITE;
+        if (state.rows * index->width >= (size_t)(state.to - index->bounds) ||
+            !rows_are_whole(text, index, first_row, state.rows))
+            return CSV_IRREGULAR;
     }
-    index->rows = (uint32_t)rows;
-    index->has_high_bytes = high;
-    index->has_inner_lines = inner_lines;
-    return rows * index->width < (size_t)(to - index->bounds) && rows_are_whole(text, index) ? CSV_DONE : CSV_IRREGULAR;
+    index->rows = (uint32_t)state.rows;
+    index->has_high_bytes = state.high;
+    index->has_inner_lines = state.inner_lines;
+    return CSV_DONE;
 }
 
 /* Keeps the quotes of the value from `start` to `end`, or gives it some. Returns the bytes that this adds. */
@@ -126,10 +168,8 @@ bool SIMD_NAME(csv_find_edits)(const char *text, size_t size, struct csv_rewrite
         uint64_t valid = mask_first(size - at), quotes = vector_equal(bytes, '"') & valid;
         uint64_t newlines = vector_equal(bytes, '\n') & valid, returns = vector_equal(bytes, '\r') & valid;
         struct quoting quoting = {0};
-        if (quotes | carries.inside | carries.after_closing) {
-            uint64_t next = vector_equal(vector_load(text + at + 1), '"') & mask_first(size - at - 1);
-            quoting = find_quoting(quotes, next, &carries);
-        }
+        if (quotes | carries.inside | carries.after_closing)
+            quoting = find_quoting(text + at, size - at, &carries);
         uint64_t ends = (newlines | returns) & ~quoting.inside;
         uint64_t delimiters = vector_equal(bytes, delimiter) & valid & ~(quoting.inside | ends);
         uint64_t separators = delimiters | ends;
@@ -173,7 +213,7 @@ ALWAYS_INLINE vector replace_bytes(vector bytes, uint64_t mask, char byte)
 
 ALWAYS_INLINE char *put_kept(char *to, vector bytes, uint64_t keep)
 {
-    _mm512_storeu_si512(to, _mm512_maskz_compress_epi8(keep, bytes));
+    _mm512_storeu_si512(to, _mm512_mask_compress_epi8(bytes, keep, bytes));
     return to + __builtin_popcountll(keep);
 }
 

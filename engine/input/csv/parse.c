@@ -18,7 +18,7 @@ enum { DECLINED, PARSED };
 static int index_text(const struct csv_file *file, struct chunk *chunk, struct span text, struct csv_index *index,
                       struct error *err)
 {
-    for (size_t room = MIN(text.size, CHUNK_BYTES) / 6 + 128;; room = 2 * index->room) {
+    for (size_t room = MIN(text.size, CHUNK_BYTES) / 4 + 128;; room = 2 * index->room) {
         chunk->bound_store.size = 0;
         if (buffer_reserve(&chunk->bound_store, &chunk->run->memory, room * sizeof(uint32_t), err) < 0)
             return -1;

@@ -78,9 +78,8 @@ ALWAYS_INLINE __m512i read_four(const char *text, const uint32_t *bound, size_t 
     /* Turned round, a cell is all that comes before the first separator, which is below '-'. */
     bytes = _mm512_shuffle_epi8(bytes, _mm512_set4_epi32(0x00010203, 0x04050607, 0x08090a0b, 0x0c0d0e0f));
     uint64_t separators = _mm512_cmplt_epu8_mask(bytes, _mm512_set1_epi8('-'));
-    uint64_t inside = ((separators | EACH_LANE(0x8000)) - EACH_LANE(1)) & ~separators;
+    uint64_t stops = separators | EACH_LANE(0x8000), inside = (stops - EACH_LANE(1)) & ~stops;
     uint64_t cut = (inside + EACH_LANE(1)) & EACH_LANE(0x8000) & ~separators;
-    inside &= EACH_LANE(0x7fff);
     *odd |= cut | (separators & EACH_LANE(1));
     uint64_t signs = _mm512_mask_cmpeq_epi8_mask(inside, bytes, _mm512_set1_epi8('-'));
     *negative = _pext_u64(signs + EACH_LANE(0x7fff), EACH_LANE(0x8000));

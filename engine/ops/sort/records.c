@@ -6,22 +6,35 @@
 #include "engine/ops/sort/splitters.h"
 
 #define LINE 64
-#define LOOK_AHEAD 8 /* records */
+#define LOOK_AHEAD 16     /* records */
+#define FETCHED_MOST 1024 /* of a record; the processor follows a longer copy by itself */
 
-/* This is where a range's records come in from memory; sorting and printing them finds them in the cache. */
 static void gather(const struct slab *slab, size_t first, size_t count, uint64_t *items)
 {
     const uint32_t *offsets = (const uint32_t *)slab_handles(slab) + first;
+    for (size_t i = 0; i < count; i++)
+        items[i] = (uintptr_t)(slab->data + offsets[i]);
+}
+
+/* Brings records into the cache, where sorting and printing then find them. Reading each one's size sets the pace:
+ * a processor drops prefetches that come too fast. */
+static void fetch(const uint64_t *items, size_t count)
+{
     for (size_t i = 0; i < count; i++) {
-        const char *record = slab->data + offsets[i];
-        __builtin_prefetch(record + RECORD_HEADER, 0, 2);
-        __builtin_prefetch(record + RECORD_HEADER + LINE, 0, 2);
-        items[i] = (uintptr_t)record;
+        const char *record = record_of(items[i]), *coming = record_of(items[MIN(i + LOOK_AHEAD, count - 1)]);
+        __builtin_prefetch(coming);
+        __builtin_prefetch(coming + LINE);
+        size_t size = MIN(record_size(record) + 8, FETCHED_MOST);
+        __builtin_prefetch(record + size);
+        for (size_t at = 2 * LINE; at < size; at += LINE)
+            __builtin_prefetch(record + at);
+        __asm__ volatile(""); /* the compiler drops a loop that only prefetches */
     }
 }
 
 static void sort(uint64_t *items, uint64_t *spare, size_t count)
 {
+    fetch(items, count);
     SIMD_CALL(radix_sort_records)(items, spare, count);
 }
 
@@ -30,16 +43,6 @@ static bool same_key(uint64_t a, uint64_t b)
     struct span key = record_key(record_of(a));
     return key.size == record_key(record_of(b)).size &&
            record_shared(record_of(a), record_of(b), 0, key.size) == key.size;
-}
-
-/* Fetches the part of a coming record that gather did not. */
-ALWAYS_INLINE void look_ahead(const uint64_t *items, size_t index, size_t count)
-{
-    const char *record = record_of(items[MIN(index + LOOK_AHEAD, count - 1)]);
-    size_t size = MIN(record_size(record), 16 * LINE);
-    __builtin_prefetch(record + size - 1);
-    for (size_t at = 2 * LINE; at < size; at += LINE)
-        __builtin_prefetch(record + at);
 }
 
 static ssize_t print(const uint64_t *items, size_t count, bool descending, struct chunk *chunk, size_t size,
@@ -54,7 +57,6 @@ static ssize_t print(const uint64_t *items, size_t count, bool descending, struc
         struct span row = record_row(record_of(items[done]));
         if (unlikely((size_t)(to - start) + row.size > size) && done)
             break;
-        look_ahead(items, done, count);
         to = copy_over(to, row.data, row.size);
     }
     chunk->size += (size_t)(to - start);
@@ -66,7 +68,6 @@ static int save(struct run_writer *writer, const uint64_t *items, size_t count, 
     for (size_t i = 0; i < count; i++) {
         const char *record = record_of(items[i]);
         size_t size = record_size(record);
-        look_ahead(items, i, count);
         if (unlikely(size > run_writer_room(writer)) &&
             run_writer_mark(writer, record_key(record), record_word(record, record_key(record).size), err) < 0)
             return -1;

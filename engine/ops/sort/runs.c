@@ -1,11 +1,14 @@
 /* A run takes addresses for the most that its rows and marks could need. What it does not use is a hole in the file. */
 #include "engine/ops/sort/runs.h"
 
+#include <fcntl.h>
+
 #include "engine/ops/sort/record.h"
 
 #define OFFSET_BITS 60
 #define ROWS_BUFFER (256 * KIB)
 #define MARKS_BUFFER (16 * KIB)
+#define RESERVE_AHEAD (8 * MIB)
 
 static const struct spill *file_of(const struct run_set *set, uint64_t address)
 {
@@ -34,31 +37,31 @@ void run_set_close(struct run_set *set)
     buffer_release(&set->list);
 }
 
-static int write_out(const struct run_set *set, struct run_output *output, const char *bytes, size_t size,
-                     struct error *err)
-{
-    uint64_t address = output->address;
-    output->address += size;
-    return file_write_at(file_of(set, address)->fd, bytes, size, offset_of(address), "a spill file", err);
-}
-
+/* Writes of whole, aligned buffers to blocks that the file already has cost half as much as others. */
 static int flush(const struct run_set *set, struct run_output *output, struct error *err)
 {
-    size_t size = output->waiting.size;
-    output->waiting.size = 0;
-    return write_out(set, output, output->waiting.data, size, err);
+    int fd = file_of(set, output->address)->fd;
+    uint64_t offset = offset_of(output->address);
+    size_t size = output->size;
+    if (size == ROWS_BUFFER && output->address >= output->reserved) {
+        output->reserved = MIN(output->address + RESERVE_AHEAD, output->end);
+        fallocate(fd, 0, (off_t)offset, (off_t)(output->reserved - output->address)); /* the write reports a failure */
+    }
+    output->address += size;
+    output->size = 0;
+    return file_write_at(fd, output->waiting, size, offset, "a spill file", err);
 }
 
 static int append(const struct run_set *set, struct run_output *output, const void *bytes, size_t size,
                   struct error *err)
 {
-    struct buffer *waiting = &output->waiting;
-    if (size > waiting->capacity - waiting->size && flush(set, output, err) < 0)
-        return -1;
-    if (size > waiting->capacity)
-        return write_out(set, output, bytes, size, err);
-    memcpy(waiting->data + waiting->size, bytes, size);
-    waiting->size += size;
+    for (size_t done = 0, step; done < size; done += step) {
+        if (output->size == output->capacity && flush(set, output, err) < 0)
+            return -1;
+        step = MIN(size - done, output->capacity - output->size);
+        memcpy(output->waiting + output->size, (const char *)bytes + done, step);
+        output->size += step;
+    }
     return 0;
 }
 
@@ -70,14 +73,16 @@ int run_writer_open(struct run_writer *writer, struct run_set *set, unsigned wor
     pthread_mutex_lock(&set->lock);
     int status = file->open ? 0 : spill_open(file, set->run, err);
     pthread_mutex_unlock(&set->lock);
-    if (status < 0 || buffer_reserve(&writer->rows.waiting, &set->run->memory, ROWS_BUFFER, err) < 0 ||
-        buffer_reserve(&writer->marks.waiting, &set->run->memory, MARKS_BUFFER, err) < 0)
+    char *buffers = status < 0 ? NULL : memory_alloc(&set->run->memory, MARKS_BUFFER + ROWS_BUFFER, err);
+    if (!buffers)
         return -1;
     /* A mark is at most 32 bytes longer than its row, and two segments in a row are longer than RUN_SEGMENT. */
-    uint64_t marks_size = size + (2 * size / RUN_SEGMENT + 1) * 32;
-    uint64_t start = number << OFFSET_BITS | atomic_fetch_add(&file->size, roundup(size + marks_size, 4 * KIB));
-    writer->run.rows.start = writer->rows.address = start;
-    writer->run.marks.start = writer->marks.address = start + size;
+    uint64_t total = roundup(2 * size + (2 * size / RUN_SEGMENT + 1) * 32, ROWS_BUFFER);
+    uint64_t start = number << OFFSET_BITS | atomic_fetch_add(&file->size, total), middle = start + size;
+    writer->marks = (struct run_output){buffers, MARKS_BUFFER, .address = middle, .end = start + total};
+    writer->rows = (struct run_output){buffers + MARKS_BUFFER, ROWS_BUFFER, .address = start, .end = middle};
+    writer->run.rows.start = start;
+    writer->run.marks.start = middle;
     return 0;
 }
 
@@ -115,6 +120,5 @@ int run_writer_finish(struct run_writer *writer, struct error *err)
 
 void run_writer_release(struct run_writer *writer)
 {
-    buffer_release(&writer->rows.waiting);
-    buffer_release(&writer->marks.waiting);
+    memory_free(writer->marks.waiting); /* one block holds both buffers */
 }

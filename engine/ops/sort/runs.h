@@ -38,8 +38,10 @@ void run_set_discard(const struct run_set *set, const struct sorted_run *run);
 void run_set_close(struct run_set *set);
 
 struct run_output {
-    struct buffer waiting;
-    uint64_t address; /* of the first waiting byte */
+    char *waiting;
+    size_t capacity, size;
+    uint64_t address;       /* of the first waiting byte */
+    uint64_t reserved, end; /* of the blocks that the file has been given, and of the addresses that are ours */
 };
 
 struct run_writer {
@@ -59,7 +61,7 @@ void run_writer_release(struct run_writer *writer);
 
 static inline uint64_t run_writer_address(const struct run_writer *writer)
 {
-    return writer->rows.address + writer->rows.waiting.size;
+    return writer->rows.address + writer->rows.size;
 }
 
 /* What is left of the segment. */
@@ -72,11 +74,11 @@ int run_writer_add_slowly(struct run_writer *writer, const char *bytes, size_t s
 /* The bytes must have slack after them. */
 ALWAYS_INLINE int run_writer_add(struct run_writer *writer, const char *bytes, size_t size, struct error *err)
 {
-    struct buffer *waiting = &writer->rows.waiting;
-    if (unlikely(size > waiting->capacity - waiting->size))
+    struct run_output *rows = &writer->rows;
+    if (unlikely(size > rows->capacity - rows->size))
         return run_writer_add_slowly(writer, bytes, size, err);
-    copy_over(waiting->data + waiting->size, bytes, size);
-    waiting->size += size;
+    copy_over(rows->waiting + rows->size, bytes, size);
+    rows->size += size;
     return 0;
 }
 #endif

@@ -28,59 +28,63 @@ static bool same_key(uint64_t a, uint64_t b)
  * one splitter, and an item's range is found with one comparison. */
 struct ruler {
     const uint64_t *splitters;
-    uint64_t least, most;
+    size_t count, steps;
+    uint64_t least;
     unsigned shift;
-    uint16_t below[]; /* by step: the splitters in the steps before it */
+    uint16_t *below;   /* by step: the splitters before it */
+    uint64_t bounds[]; /* by step: its one splitter, or the greatest item if it has none, or CROWDED */
 };
 
-ALWAYS_INLINE size_t step_of(const struct ruler *ruler, uint64_t item)
-{
-    return (MAX(MIN(item, ruler->most), ruler->least) - ruler->least) >> ruler->shift;
-}
+#define CROWDED 0
 
 static void *index_splitters(struct run *run, const uint64_t *splitters, size_t count, struct error *err)
 {
-    size_t steps = 8 * count, first = 0, last = count - 1;
-    struct ruler *ruler = memory_alloc(&run->memory, sizeof *ruler + (steps + 1) * sizeof(uint16_t), err);
+    size_t most = 6 * count + 1, first = 0, last = count - 1;
+    struct ruler *ruler = memory_alloc(&run->memory, sizeof *ruler + most * (sizeof(uint64_t) + sizeof(uint16_t)), err);
     if (!ruler)
         return NULL;
     while (first < last && integer_is_null(splitters[first]))
         first++;
     while (first < last && integer_is_null(splitters[last]))
         last--;
-    *ruler = (struct ruler){splitters, splitters[first], splitters[last], 0};
-    while (step_of(ruler, ruler->most) >= steps)
+    *ruler = (struct ruler){splitters, count, .least = splitters[first], .below = (uint16_t *)(ruler->bounds + most)};
+    while ((ruler->steps = ((splitters[last] - ruler->least) >> ruler->shift) + 1) >= most)
         ruler->shift++;
-    for (size_t step = 0, below = 0; step <= steps; step++) {
-        while (below < count && step_of(ruler, splitters[below]) < step)
+    size_t below = words_below(splitters, count, ruler->least);
+    for (size_t step = 0; step < ruler->steps; step++) {
+        size_t start = below;
+        while (below < count && (splitters[below] - ruler->least) >> ruler->shift == step)
             below++;
-        ruler->below[step] = (uint16_t)below;
+        ruler->below[step] = (uint16_t)start;
+        ruler->bounds[step] = below == start ? UINT64_MAX : below == start + 1 ? splitters[start] : CROWDED;
     }
+    ruler->below[ruler->steps] = (uint16_t)below;
     return ruler;
 }
 
-/* A value that fills several ranges is dealt round them, by its place in the input. */
-static size_t search_step(const uint64_t *splitters, size_t count, uint64_t item, uint32_t place)
+/* The range of an item in a crowded step, or off the ruler. A value that fills several ranges is dealt round them. */
+static size_t search(const struct ruler *ruler, size_t step, uint64_t item, uint32_t turn)
 {
+    size_t first = step < ruler->steps ? ruler->below[step] : 0;
+    size_t count = step < ruler->steps ? ruler->below[step + 1] - first : ruler->count;
+    const uint64_t *splitters = ruler->splitters + first;
     size_t below = words_below(splitters, count, item);
     if (below + 1 >= count || splitters[below + 1] != item)
-        return below;
+        return first + below;
     size_t end = item == UINT64_MAX ? count : words_below(splitters, count, item + 1);
-    return below + ((uint64_t)(place * 2654435769U) * (end - below) >> 32);
+    return first + below + ((uint64_t)(turn * 2654435769U) * (end - below) >> 32);
 }
 
-static void classify(const void *index, const uint64_t *items, size_t count, uint16_t *ranges)
+static void classify(const void *index, const uint64_t *items, size_t count, uint32_t place, uint16_t *ranges)
 {
-    const struct ruler ruler = *(const struct ruler *)index;
-    const uint16_t *below = ((const struct ruler *)index)->below;
-    uint32_t place = (uint32_t)((uintptr_t)ranges / sizeof *ranges);
+    const struct ruler *ruler = index;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        size_t step = step_of(&ruler, items[i]), first = below[step], inside = below[step + 1] - first;
-        if (likely(inside <= 1))
-            first += inside & (ruler.splitters[first] < items[i]);
+        size_t step = (items[i] - ruler->least) >> ruler->shift;
+        if (likely(step < ruler->steps && ruler->bounds[step] != CROWDED))
+            ranges[i] = (uint16_t)(ruler->below[step] + (ruler->bounds[step] < items[i]));
         else
-            first += search_step(ruler.splitters + first, inside, items[i], place + (uint32_t)i);
-        ranges[i] = (uint16_t)first;
+            ranges[i] = (uint16_t)search(ruler, step, items[i], place + (uint32_t)i);
     }
 }
 

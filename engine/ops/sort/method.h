@@ -29,8 +29,9 @@ struct sort_method {
 
     /* Prepares sorted splitters, which it borrows, for classify. The result is one block of working memory. */
     void *(*index_splitters)(struct run *run, const uint64_t *splitters, size_t count, struct error *err);
-    /* Gives each item a range i such that splitter i - 1 <= item <= splitter i. A splitter stands in its own. */
-    void (*classify)(const void *index, const uint64_t *items, size_t count, uint16_t *ranges);
+    /* Gives each item a range i such that splitter i - 1 <= item <= splitter i.
+     * `place` is where the first item stands in its slab. */
+    void (*classify)(const void *index, const uint64_t *items, size_t count, uint32_t place, uint16_t *ranges);
 
     /* Adds the first items to a chunk as rows: at least one, and up to about `size` bytes. Returns how many, or -1. */
     ssize_t (*print)(const uint64_t *items, size_t count, bool descending, struct chunk *chunk, size_t size,

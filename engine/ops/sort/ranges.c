@@ -4,6 +4,7 @@
 #define RANGE_BYTES (192 * KIB)
 #define MOST_RANGES UINT16_MAX
 #define SAMPLES_A_RANGE 12
+#define SLICES_AHEAD 2
 
 static size_t choose_count(const struct ranges *ranges, uint64_t *rows)
 {
@@ -89,7 +90,7 @@ int ranges_cut_slab(const struct ranges *ranges, size_t number, struct buffer *s
         uint64_t items[CLASSIFY_ITEMS];
         size_t count = MIN(CLASSIFY_ITEMS, slab->count - first);
         task->method->gather(slab, first, count, items);
-        task->method->classify(ranges->index, items, count, chosen + first);
+        task->method->classify(ranges->index, items, count, (uint32_t)first, chosen + first);
         for (size_t i = first; i < first + count; i++)
             ends[chosen[i]]++;
     }
@@ -107,6 +108,16 @@ int ranges_cut_slab(const struct ranges *ranges, size_t number, struct buffer *s
     return 0;
 }
 
+/* A slice is too short for the processor to see it coming. */
+ALWAYS_INLINE void fetch_slice(const struct ranges *ranges, size_t number, size_t range)
+{
+    const struct slab *slab = &ranges->slabs[number];
+    const uint32_t *start = starts_of(ranges, number) + range;
+    const char *handles = (const char *)slab_handles(slab) + start[0] * slab->handle_size;
+    for (size_t at = 0, size = MIN((start[1] - start[0]) * slab->handle_size, 2 * KIB); at < size + 64; at += 64)
+        __builtin_prefetch(handles + at);
+}
+
 int ranges_load(const struct ranges *ranges, size_t range, struct sort_batch *batch, struct error *err)
 {
     const struct sort_task *task = ranges->task;
@@ -114,12 +125,13 @@ int ranges_load(const struct ranges *ranges, size_t range, struct sort_batch *ba
     for (size_t slab = 0; slab < ranges->slab_count; slab++) {
         const uint32_t *start = starts_of(ranges, slab) + range;
         count += start[1] - start[0];
-        __builtin_prefetch((char *)slab_handles(&ranges->slabs[slab]) + start[0] * ranges->slabs[slab].handle_size);
     }
     if (run_check(task->run, err) < 0 || sort_batch_start(batch, task->run, count + 1, err) < 0)
         return -1;
     for (size_t slab = 0; slab < ranges->slab_count; slab++) {
         const uint32_t *start = starts_of(ranges, slab) + range;
+        if (slab + SLICES_AHEAD < ranges->slab_count)
+            fetch_slice(ranges, slab + SLICES_AHEAD, range);
         task->method->gather(&ranges->slabs[slab], start[0], start[1] - start[0], batch->items + batch->count);
         batch->count += start[1] - start[0];
     }

@@ -42,6 +42,16 @@ ALWAYS_INLINE uint64_t record_word(const char *record, size_t depth)
     return key_word(record + RECORD_HEADER + depth);
 }
 
+/* Copies a record or a part of one. Unlike copy_over it reads little past the end, where lines are not in cache. */
+ALWAYS_INLINE char *record_copy(char *to, const char *from, size_t size)
+{
+    if (size <= 32)
+        return (char *)memcpy(to, from, 32) + size;
+    for (size_t done = 0; done < size - 32; done += 32)
+        memcpy(to + done, from + done, 32);
+    return (char *)memcpy(to + size - 32, from + size - 32, 32) + 32;
+}
+
 /* Whether a comes after b, given that their first `depth` bytes are the same. One may be a copy of the other. */
 ALWAYS_INLINE bool record_follows(const char *a, const char *b, size_t depth)
 {

@@ -57,7 +57,7 @@ static ssize_t print(const uint64_t *items, size_t count, bool descending, struc
         struct span row = record_row(record_of(items[done]));
         if (unlikely((size_t)(to - start) + row.size > size) && done)
             break;
-        to = copy_over(to, row.data, row.size);
+        to = record_copy(to, row.data, row.size);
     }
     chunk->size += (size_t)(to - start);
     return (ssize_t)done;

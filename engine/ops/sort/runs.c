@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 
-#include "engine/ops/sort/record.h"
-
 #define OFFSET_BITS 60
 #define ROWS_BUFFER (256 * KIB)
 #define MARKS_BUFFER (16 * KIB)

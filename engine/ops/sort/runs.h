@@ -6,6 +6,7 @@
 #ifndef ROWFS_SORT_RUNS_H
 #define ROWFS_SORT_RUNS_H
 #include "engine/base/file.h"
+#include "engine/ops/sort/record.h"
 
 #define RUN_SEGMENT (2 * KIB)
 /* Writes to one file wait for each other, so workers are spread over a few. An address names a file and an offset. */
@@ -77,7 +78,7 @@ ALWAYS_INLINE int run_writer_add(struct run_writer *writer, const char *bytes, s
     struct run_output *rows = &writer->rows;
     if (unlikely(size > rows->capacity - rows->size))
         return run_writer_add_slowly(writer, bytes, size, err);
-    copy_over(rows->waiting + rows->size, bytes, size);
+    record_copy(rows->waiting + rows->size, bytes, size);
     rows->size += size;
     return 0;
 }

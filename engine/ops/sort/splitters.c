@@ -6,10 +6,11 @@
 #include "engine/ops/sort/record.h"
 
 struct node {
-    size_t depth;        /* the size of the shared prefix; unused if there is only one splitter */
+    size_t depth;        /* the size of the shared prefix */
     uint32_t first, end; /* splitters */
     /* The nodes below. After them stands one with no splitters, whose `first` is this node's end. */
     uint32_t branches, branch_count;
+    bool last; /* it has no branches: a lone splitter gets one word to itself, and is then compared whole */
 };
 
 struct trie {
@@ -23,13 +24,15 @@ static void add_branches(struct trie *trie, struct node *node, size_t known)
 {
     const uint64_t *splitters = trie->splitters;
     const char *first = record_of(splitters[node->first]), *last = record_of(splitters[node->end - 1]);
-    node->depth = first == last ? 0 : record_shared(first, last, known, SIZE_MAX);
+    size_t shared = first == last ? known : record_shared(first, last, known, SIZE_MAX);
+    /* Below the root, a prefix of less than a word is not worth a look at the splitter. */
+    node->depth = node == trie->nodes || shared >= known + 8 ? shared : known;
     node->branches = trie->count;
     for (uint32_t i = node->first; i < node->end; i++) {
         uint64_t word = record_word(record_of(splitters[i]), node->depth);
         if (i == node->first || word != trie->words[trie->count - 1]) {
             trie->words[trie->count] = word;
-            trie->nodes[trie->count++] = (struct node){.depth = node->depth + 8, .first = i};
+            trie->nodes[trie->count++] = (struct node){.depth = node->depth + 8, .first = i, .last = first == last};
         }
         trie->nodes[trie->count - 1].end = i + 1;
     }
@@ -39,7 +42,7 @@ static void add_branches(struct trie *trie, struct node *node, size_t known)
 
 void *splitters_index(struct run *run, const uint64_t *splitters, size_t count, struct error *err)
 {
-    size_t most = 3 * count + 1; /* leaves, fewer nodes that branch, and as many that close their branches */
+    size_t most = 5 * count + 1; /* each splitter's own and at most one that forks, their closers, and a last one */
     struct trie *trie = memory_alloc(&run->memory, sizeof *trie + most * (sizeof(struct node) + sizeof(uint64_t)), err);
     if (!trie)
         return NULL;
@@ -47,7 +50,7 @@ void *splitters_index(struct run *run, const uint64_t *splitters, size_t count, 
     trie->words = (uint64_t *)(trie->nodes + most);
     trie->nodes[trie->count++] = (struct node){.end = (uint32_t)count};
     for (struct node *node = trie->nodes; node < trie->nodes + trie->count; node++)
-        if (node == trie->nodes || node->end - node->first > 1)
+        if (!node->last && node->end > node->first)
             add_branches(trie, node, node->depth);
     return trie;
 }
@@ -57,7 +60,7 @@ static uint32_t descend(const struct trie *trie, const struct node *node, const 
 {
     for (;;) {
         const char *first = record_of(trie->splitters[node->first]);
-        if (!node->branch_count || (known = record_shared(record, first, known, node->depth)) < node->depth)
+        if (node->last || (known = record_shared(record, first, known, node->depth)) < node->depth)
             return record_follows(record, first, known) ? node->end : node->first;
         uint64_t word = record_word(record, known);
         size_t branch = node->branches + words_below(trie->words + node->branches, node->branch_count, word);
@@ -69,8 +72,9 @@ static uint32_t descend(const struct trie *trie, const struct node *node, const 
 }
 
 /* The search of the root goes a level at a time for all the records, so that none waits for its own last step. */
-void splitters_classify(const void *index, const uint64_t *items, size_t count, uint16_t *ranges)
+void splitters_classify(const void *index, const uint64_t *items, size_t count, uint32_t place, uint16_t *ranges)
 {
+    (void)place; /* no two records are equal */
     const struct trie *trie = index;
     const struct node *root = trie->nodes;
     const char *model = record_of(trie->splitters[0]);
@@ -79,6 +83,7 @@ void splitters_classify(const void *index, const uint64_t *items, size_t count, 
     uint16_t tied[CLASSIFY_ITEMS + 1];
     for (size_t i = 0; i < count; i++) {
         const char *record = record_of(items[i]);
+        __builtin_prefetch(record_of(items[MIN(i + 32, count - 1)]) + RECORD_HEADER);
         size_t shared = record_shared(record, model, 0, root->depth);
         branches[i] = root->branches;
         if (likely(shared == root->depth))

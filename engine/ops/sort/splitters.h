@@ -5,5 +5,5 @@
 
 /* As index_splitters and classify in struct sort_method. */
 void *splitters_index(struct run *run, const uint64_t *splitters, size_t count, struct error *err);
-void splitters_classify(const void *index, const uint64_t *items, size_t count, uint16_t *ranges);
+void splitters_classify(const void *index, const uint64_t *items, size_t count, uint32_t place, uint16_t *ranges);
 #endif

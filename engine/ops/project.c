@@ -271,7 +271,10 @@ struct plan *project_result_plan(struct arena *arena, const struct plan *input, 
     struct column *copy = project ? arena_array(arena, struct column, count, err) : NULL;
     if (!copy || !(project->observed = arena_array(arena, struct schema, 1, err)))
         return NULL;
-    memcpy(copy, project->plan.schema.columns, count * sizeof *copy);
+    for (uint32_t i = 0; i < count; i++) {
+        copy[i] = project->plan.schema.columns[i];
+        copy[i].provisional |= keeps_text(&columns[i]);
+    }
     *project->observed = (struct schema){.columns = copy, .count = count};
     *observed = project->observed;
     return &project->plan;

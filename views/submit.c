@@ -234,6 +234,7 @@ static int refresh(const struct submission *submission, struct error *err)
     bool fetches = job->spec.kind->refreshed;
     if (job->spec.kind->act)
         return error_set(err, EINVAL, "an %s runs once, so submit '%s' again", job->spec.kind->name, job->spec.name);
+    set_path(submission->outcome, job);
     if (!submission->real)
         return 0;
     pthread_mutex_lock(&submission->workspace->lock);

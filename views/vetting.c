@@ -40,14 +40,34 @@ int vet_spec(struct planner *planner, struct error *err)
     return status < 0 ? -1 : check_shape(survey, view->name, err);
 }
 
-/* Adds the views that are built on `name`, directly or not, as keys. With the lock held. */
-static int gather_readers(const struct roster *roster, const char *name, json_t *readers)
+/* Maps each name to a list of the jobs that read it. With the lock held. */
+static int index_readers(const struct roster *roster, json_t *index)
 {
     for (size_t i = 0; i < roster->count; i++) {
-        const char *reader = roster->jobs[i]->spec.name;
-        if (!roster_reads(roster->jobs[i], name) || json_object_get(readers, reader))
-            continue;
-        if (json_object_set_new(readers, reader, json_true()) < 0 || gather_readers(roster, reader, readers) < 0)
+        const struct job *job = roster->jobs[i];
+        const char *input;
+        json_t *unused;
+        json_object_foreach (job->inputs, input, unused) {
+            if (!roster_find(roster, input) || !roster_reads(job, input))
+                continue;
+            if (!json_object_get(index, input))
+                json_object_set_new(index, input, json_array());
+            if (json_array_append_new(json_object_get(index, input), json_string(job->spec.name)) < 0)
+                return -1;
+        }
+    }
+    return 0;
+}
+
+/* Adds the views that are built on `name`, directly or not, as keys. */
+static int gather_readers(const json_t *index, const char *name, json_t *readers)
+{
+    size_t position;
+    json_t *listed;
+    json_array_foreach (json_object_get(index, name), position, listed) {
+        const char *reader = json_string_value(listed);
+        if (!json_object_get(readers, reader) &&
+            (json_object_set_new(readers, reader, json_true()) < 0 || gather_readers(index, reader, readers) < 0))
             return -1;
     }
     return 0;
@@ -60,10 +80,13 @@ static int check_reader(struct planner *planner, const char *name, struct error 
 
 int vet_readers(struct workspace *workspace, const struct roster *roster, struct job *candidate, struct error *err)
 {
-    json_t *readers = json_object(), *unused;
+    json_t *index = json_object(), *readers = json_object(), *unused;
     pthread_mutex_lock(&workspace->lock);
-    int status = readers && gather_readers(roster, candidate->spec.name, readers) == 0 ? 0 : error_no_memory(err);
+    int status = index_readers(roster, index);
     pthread_mutex_unlock(&workspace->lock);
+    if (status < 0 || gather_readers(index, candidate->spec.name, readers) < 0)
+        status = error_no_memory(err);
+    json_decref(index);
 
     struct run_control control = compute_control(workspace);
     struct survey with = {workspace, roster, .candidate = candidate}, without = {workspace, .roster = roster};

@@ -26,7 +26,7 @@ void workspace_draft_free(struct draft *draft);
 
 struct outcome { /* the strings are the caller's to free, and are set on failure too where known */
     char *name;
-    char *path; /* under the mount, as in "views/pay.csv"; NULL for commands and exports */
+    char *path; /* under the mount, as in "views/pay.csv"; NULL for a drop, a cancel and an export */
     char *undo; /* a statement that puts back what this one replaced, added or dropped; or NULL */
 };
 
@@ -44,7 +44,7 @@ enum product { PRODUCT_VIEW, PRODUCT_PREVIEW, PRODUCT_REJECTS, PRODUCT_DROPPED }
 /* Bytes that never change. While a reference is held they stay readable, whatever is replaced or evicted. */
 struct result {
     uint64_t id; /* never the same for different bytes or mtimes in one workspace */
-    int fd;      /* the bytes start at offset 0 */
+    int fd;      /* a file of exactly those bytes */
     uint64_t size;
     struct timespec mtime;
     uint32_t parts; /* 0 for a single file */
@@ -60,6 +60,9 @@ typedef void workspace_answer_fn(void *context, struct result *result, const str
  * Calls answer exactly once, on any thread, with no lock held. */
 void workspace_demand(struct workspace *workspace, const char *name, enum product product, workspace_answer_fn *answer,
                       void *context);
+
+/* A reference to the product if it is fresh and a few dozen stat calls on this thread can tell so; else NULL. */
+struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product);
 
 /* Listing; nothing here computes */
 

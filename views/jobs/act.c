@@ -30,8 +30,8 @@ static void keep_rejects(const struct job *job, int fd, uint64_t size)
 {
     char path[PATH_MAX];
     struct error ignored;
-    struct artifact *artifact = artifact_finish(fd, size, json_object(), job->digest, &ignored);
-    if (artifact && size && job->workspace->store && artifact_link(artifact, rejects_path(job, path)))
+    struct artifact *artifact = artifact_new(fd, size, json_object(), job->digest, &ignored);
+    if (artifact && size && job->workspace->store && artifact_save(artifact, rejects_path(job, path), job->digest))
         artifact_seal(path, job->digest);
     artifact_release(artifact);
 }
@@ -120,7 +120,7 @@ struct artifact *act_product(struct job *job, enum product product, struct error
     if (artifact)
         return artifact;
     int fd = file_open_temporary(job->workspace->conf->cache_dir, err);
-    if (fd >= 0 && (artifact = artifact_finish(fd, 0, json_object(), job->digest, err)))
+    if (fd >= 0 && (artifact = artifact_new(fd, 0, json_object(), job->digest, err)))
         artifact->serial = job->digest.low + product; /* it is the same empty file each time */
     return artifact;
 }

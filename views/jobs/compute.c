@@ -274,7 +274,7 @@ static int make_attempt(struct attempt *attempt, struct error *err)
     return status < 0 ? -1 : report_layout(attempt, err);
 }
 
-/* A file must end where its result does, for the trailer to follow. */
+/* A file must end where its result does. */
 static int cut_file(const struct computation *computation, uint64_t size, struct error *err)
 {
     int fd = computation->fd;

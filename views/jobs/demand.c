@@ -9,6 +9,8 @@
 #include "views/jobs/act.h"
 #include "views/jobs/produce.h"
 
+#define MOST_TO_PEEK_AT 64
+
 struct waiter {
     struct waiter *next;
     workspace_answer_fn *answer;
@@ -58,6 +60,26 @@ static struct result *result_new(struct job *job, struct artifact *artifact, str
     for (uint32_t i = 0; i < parts; i++)
         counted->part_ends[i] = json_integer_value(json_array_get(ends, i));
     return &counted->result;
+}
+
+struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product)
+{
+    pthread_mutex_lock(&workspace->lock);
+    const struct job *job = roster_find(&workspace->roster, name);
+    bool quick = job && job->look_cost && job->look_cost <= MOST_TO_PEEK_AT;
+    struct digest stamped = quick ? job->stamp.inputs : (struct digest){0};
+    pthread_mutex_unlock(&workspace->lock);
+    if (!quick)
+        return NULL;
+    struct error ignored;
+    struct survey survey = {workspace, .roster = &workspace->roster};
+    struct origin *view = survey_origin(&survey, name, &ignored);
+    bool fresh =
+        view && view->job && survey_digest(&survey, view, &ignored) == 0 && digest_equal(view->digest, stamped);
+    struct artifact *artifact = fresh ? survey_cached(&survey, view, product, true) : NULL;
+    struct result *result = artifact ? result_new(view->job, artifact, &ignored) : NULL;
+    survey_release(&survey);
+    return result;
 }
 
 static struct result *obtain(struct survey *survey, enum product product, struct error *err)

@@ -25,7 +25,8 @@ struct stamp {
 
 struct failure {
     struct digest inputs;
-    bool lasting; /* the same inputs would fail again */
+    enum product product; /* the view, or its rows */
+    bool lasting;         /* the same inputs would fail again */
     struct error error;
 };
 
@@ -43,6 +44,7 @@ struct job {
     bool retired;   /* replaced or dropped */
     bool discarded; /* its directories go with its last reference */
     struct stamp stamp;
+    size_t look_cost; /* the names and files behind its last result; 0 if there has been none since mounting */
     struct failure *failure;
     json_t *outcome; /* of a kind that acts: its last status, or NULL until it ends */
     struct lane lanes[PRODUCT_ROWS];

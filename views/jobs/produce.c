@@ -17,18 +17,19 @@ static bool makes_rows(const struct computation *computation)
     return !computation->derived && (computation->product == PRODUCT_VIEW || computation->product == PRODUCT_ROWS);
 }
 
+static bool has_readers(const struct job *job)
+{
+    return job->lanes[PRODUCT_VIEW].served || job->lanes[PRODUCT_PREVIEW].served;
+}
+
 static void stop(struct computation *computation, bool upstream)
 {
-    computation->control.cancelled = true;
-    for (struct computation *inner = computation->survey->innermost; upstream && inner != computation;
-         inner = inner->outer) {
-        const struct job *job = inner->view->job;
-        if (job->lanes[PRODUCT_VIEW].served || job->lanes[PRODUCT_PREVIEW].served)
-            return;
-    }
-    for (struct computation *inner = computation->survey->innermost; upstream && inner != computation;
-         inner = inner->outer)
+    struct computation *innermost = computation->survey->innermost;
+    for (struct computation *inner = innermost; inner != computation; inner = inner->outer)
+        upstream = upstream && !has_readers(inner->view->job);
+    for (struct computation *inner = innermost; upstream && inner != computation; inner = inner->outer)
         inner->control.cancelled = true;
+    computation->control.cancelled = true;
 }
 
 void produce_cancel(struct job *job, bool upstream)
@@ -116,17 +117,18 @@ static void remember_failure(const struct computation *computation, const struct
         return;
     pthread_mutex_lock(&job->workspace->lock);
     if (job->failure || (job->failure = malloc(sizeof *job->failure)))
-        *job->failure = (struct failure){computation->view->digest, lasting, *err};
+        *job->failure = (struct failure){computation->view->digest, computation->product, lasting, *err};
     pthread_mutex_unlock(&job->workspace->lock);
 }
 
+/* A view that failed in its output format may still have rows for others. */
 static int recall_failure(const struct computation *computation, struct error *err)
 {
     struct job *job = computation->view->job;
     pthread_mutex_lock(&job->workspace->lock);
     const struct failure *failure = job->failure;
     bool known = failure && failure->lasting && digest_equal(failure->inputs, computation->view->digest) &&
-                 (computation->product == PRODUCT_VIEW || computation->product == PRODUCT_ROWS);
+                 (computation->product == PRODUCT_VIEW || computation->product == failure->product);
     if (known)
         *err = failure->error;
     pthread_mutex_unlock(&job->workspace->lock);
@@ -178,10 +180,9 @@ int produce_run(struct computation *computation, struct error *err)
 static void inherit_report(struct computation *computation)
 {
     static const char *const inherited[] = {"rows_in", "counters", "seconds", "schema", "inputs", "operators"};
-    struct artifact *rows = survey_cached(computation->survey, computation->view, PRODUCT_ROWS, false);
-    for (size_t i = 0; rows && i < COUNT_OF(inherited); i++)
-        json_object_set(computation->report, inherited[i], json_object_get(rows->report, inherited[i]));
-    artifact_release(rows);
+    for (size_t i = 0; i < COUNT_OF(inherited); i++)
+        json_object_set(computation->report, inherited[i],
+                        json_object_get(computation->view->rows->report, inherited[i]));
 }
 
 static struct artifact *make(struct computation *computation, struct error *err)
@@ -201,7 +202,7 @@ static struct artifact *make(struct computation *computation, struct error *err)
     if (computation->derived)
         inherit_report(computation);
     struct digest key = job_product_key(computation->view->job, computation->view->digest, product);
-    struct artifact *artifact = artifact_finish(computation->fd, computation->size, computation->report, key, err);
+    struct artifact *artifact = artifact_new(computation->fd, computation->size, computation->report, key, err);
     if (artifact)
         cache_add(workspace->cache, key, artifact);
     return artifact;
@@ -214,7 +215,8 @@ uint64_t produce_result_id(const struct artifact *artifact, int64_t mtime)
 
 /* Notes that the job has a result for these inputs. If they are new, its mtime advances, on the clock that stamps
  * files so that a file made from the view is never older than it, and the results for the old ones go. */
-static void stamp(const struct origin *view, enum product product, const struct artifact *artifact)
+static void stamp(const struct survey *survey, const struct origin *view, enum product product,
+                  const struct artifact *artifact)
 {
     struct job *job = view->job;
     pthread_mutex_lock(&job->workspace->lock);
@@ -230,7 +232,9 @@ static void stamp(const struct origin *view, enum product product, const struct 
     }
     if (changed || new.result_id != old.result_id)
         job_set_stamp(job, new);
-    if (job->failure && (product == PRODUCT_VIEW || changed)) {
+    job->look_cost = survey->looks;
+    if (job->failure && (product == PRODUCT_VIEW || product == job->failure->product ||
+                         !digest_equal(job->failure->inputs, view->digest))) {
         free(job->failure);
         job->failure = NULL;
     }
@@ -280,11 +284,11 @@ struct artifact *produce(struct survey *survey, struct origin *view, enum produc
         artifact = make_once(&computation, err);
     }
     if (artifact)
-        stamp(view, product, artifact);
+        stamp(survey, view, product, artifact);
     return artifact;
 }
 
-struct artifact *produce_rows(struct survey *survey, struct origin *view, struct error *err)
+static struct artifact *find_rows(struct survey *survey, struct origin *view, struct error *err)
 {
     if (spec_is_plain_csv(&view->job->spec)) {
         struct artifact *file = produce(survey, view, PRODUCT_VIEW, err);
@@ -293,6 +297,13 @@ struct artifact *produce_rows(struct survey *survey, struct origin *view, struct
         artifact_release(file);
     }
     return produce(survey, view, PRODUCT_ROWS, err);
+}
+
+struct artifact *produce_rows(struct survey *survey, struct origin *view, struct error *err)
+{
+    if (!view->rows)
+        view->rows = find_rows(survey, view, err);
+    return view->rows ? artifact_hold(view->rows) : NULL;
 }
 
 bool produce_again(struct survey *survey, unsigned *tries, const struct error *err)

@@ -52,6 +52,7 @@ struct origin *survey_origin(struct survey *survey, const char *name, struct err
     find_view(survey, origin);
     if (!origin->job && find_dataset(survey, origin, err) < 0)
         return NULL;
+    survey->looks += 1 + origin->dataset.files.count;
     if (tsearch(origin, &survey->index, compare_names))
         return origin;
     error_no_memory(err);
@@ -138,6 +139,7 @@ void survey_renew(struct survey *survey)
     for (struct origin *origin = survey->origins; origin; origin = origin->next) {
         job_release(origin->job);
         json_decref(origin->inputs);
+        artifact_release(origin->rows);
     }
     arena_release(&survey->arena);
     *survey = (struct survey){survey->workspace, survey->roster, survey->candidate, .growing = survey->growing};

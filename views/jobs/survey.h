@@ -13,6 +13,7 @@ struct origin { /* what a name stands for: a view, a dataset, or nothing */
     struct job *job; /* NULL unless it is a view; the next three are copied from it */
     json_t *inputs;
     uint64_t generation, cancellations;
+    struct artifact *rows; /* once they are made, held so that no other view has to make them again */
 
     bool is_dataset;
     struct dataset dataset;
@@ -35,6 +36,7 @@ struct survey { /* set the first three, and leave the rest zero */
     bool fleeting;                 /* a failure had a cause that may pass while the inputs stay as they are */
     bool outdated;                 /* a spec's list of inputs changed, so a new survey will get further */
     json_t *growing;               /* the paths of parts that this or an earlier survey saw grow */
+    size_t looks;                  /* how many names and files it has looked at */
     struct origin *origins;
     void *index;
     struct arena arena;

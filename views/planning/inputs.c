@@ -77,6 +77,8 @@ static int open_input(struct planning *planning, struct origin *origin, json_t *
     *use = (struct table_use){state->uses, out->name, table};
     state->uses = use;
     state->bytes += bytes;
+    if (!out->plan->schema.count)
+        state->empty_input = out->name;
     out->parts = origin->dataset.files.parts;
     out->part_count = origin->dataset.files.count;
     out->options = origin->job ? NULL : options;

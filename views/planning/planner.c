@@ -139,8 +139,14 @@ int planner_plan(struct planner *planner, struct origin *view, enum plan_purpose
                  struct error *err)
 {
     int status = plan_once(planner, view, purpose, out, err);
-    if (status == 0 || err->code != ENXIO || planner->depth)
+    if (status == 0 || err->code != ENXIO)
         return status;
+    if (out->planning.state->empty_input) {
+        planner->bad_data = true;
+        return error_hint(err, "'%s' is empty", out->planning.state->empty_input);
+    }
+    if (planner->depth)
+        return -1;
     struct error reading;
     int found = planner_find_late_columns(planner, &reading);
     if (found < 0) {

@@ -28,9 +28,10 @@ struct blueprint { /* one planning of one spec */
 struct planning_state {
     struct planner *planner;
     struct origin *view;
-    json_t *inputs;         /* every name that was looked up, as the keys of an object */
-    struct table_use *uses; /* the last first */
-    uint64_t bytes;         /* the size of all that it reads */
+    json_t *inputs;          /* every name that was looked up, as the keys of an object */
+    struct table_use *uses;  /* the last first */
+    uint64_t bytes;          /* the size of all that it reads */
+    const char *empty_input; /* one that has no columns, as when its files have yet to come; or NULL */
 };
 
 struct table_use {

@@ -1,22 +1,30 @@
-/* Reads and writes the trailer of a cache file. It is in this machine's byte order, which the version number shows. */
+/* A label is a header in this machine's byte order, which its version number shows, and then the report as JSON.
+ * It is written before the file gets its name, and it describes that one file, so no crash or race between mounts can
+ * pair it with other bytes. */
 #include "views/storage/artifact.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-#include "engine/base/file.h"
 #include "views/clock.h"
 
 #define MAGIC "rowfs result"
 #define VERSION 1
-#define FILE_NAME "the result in the cache"
 
-struct footer {
-    struct digest key, boot;
-    uint64_t size, report_size, serial, sealed;
+struct header {
     char magic[12];
     uint32_t version;
+    struct digest key, boot;
+    uint64_t inode, size, serial, report_size, report_hash, sealed;
+};
+
+struct saved { /* an artifact's two files, open */
+    int fd, label;
+    struct header header;
 };
 
 static struct digest this_boot;
@@ -41,97 +49,23 @@ static struct digest current_boot(void)
     return this_boot;
 }
 
-/* Takes over fd and report. */
-static struct artifact *artifact_new(int fd, const struct footer *footer, json_t *report)
+static char *label_path(const char *path, char label[PATH_MAX])
+{
+    snprintf(label, PATH_MAX, "%s" ARTIFACT_LABEL, path);
+    return label;
+}
+
+struct artifact *artifact_new(int fd, uint64_t size, json_t *report, struct digest key, struct error *err)
 {
     struct artifact *artifact = report ? malloc(sizeof *artifact) : NULL;
     if (artifact) {
-        *artifact = (struct artifact){1, fd, footer->size, footer->serial, report, footer->sealed};
+        *artifact = (struct artifact){1, fd, size, key.low ^ (uint64_t)clock_now(CLOCK_REALTIME), report, false};
     } else {
         close(fd);
         json_decref(report);
+        error_no_memory(err);
     }
     return artifact;
-}
-
-static int write_footer(int fd, const struct footer *footer, struct error *err)
-{
-    return file_write_at(fd, footer, sizeof *footer, footer->size + footer->report_size, FILE_NAME, err);
-}
-
-struct artifact *artifact_finish(int fd, uint64_t size, json_t *report, struct digest key, struct error *err)
-{
-    char *text = json_dumps(report, JSON_COMPACT);
-    struct footer footer = {.key = key,
-                            .boot = current_boot(),
-                            .size = size,
-                            .report_size = text ? strlen(text) : 0,
-                            .serial = key.low ^ (uint64_t)clock_now(CLOCK_REALTIME),
-                            .version = VERSION};
-    memcpy(footer.magic, MAGIC, sizeof footer.magic);
-    struct artifact *artifact = artifact_new(fd, &footer, report);
-    int status =
-        artifact && text ? file_write_at(fd, text, footer.report_size, size, FILE_NAME, err) : error_no_memory(err);
-    free(text);
-    if (status == 0 && write_footer(fd, &footer, err) == 0)
-        return artifact;
-    artifact_release(artifact);
-    return NULL;
-}
-
-/* Returns the descriptor of a file that can be trusted, else -1. */
-static int open_trusted(const char *path, int access, struct digest key, struct footer *footer)
-{
-    int fd = open(path, access | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0)
-        return -1;
-    off_t start = lseek(fd, 0, SEEK_END) - (off_t)sizeof *footer;
-    if (start >= 0 && pread(fd, footer, sizeof *footer, start) == sizeof *footer &&
-        !memcmp(footer->magic, MAGIC, sizeof footer->magic) && footer->version == VERSION &&
-        digest_equal(footer->key, key) && footer->size <= (uint64_t)start &&
-        footer->report_size == start - footer->size && (footer->sealed || digest_equal(footer->boot, current_boot())))
-        return fd;
-    close(fd);
-    return -1;
-}
-
-struct artifact *artifact_load(const char *path, struct digest key)
-{
-    struct footer footer;
-    int fd = open_trusted(path, O_RDONLY, key, &footer);
-    if (fd < 0)
-        return NULL;
-    char *text = malloc(footer.report_size);
-    json_t *report = NULL;
-    if (text && pread(fd, text, footer.report_size, (off_t)footer.size) == (ssize_t)footer.report_size)
-        report = json_loadb(text, footer.report_size, JSON_ALLOW_NUL, NULL);
-    free(text);
-    return artifact_new(fd, &footer, report);
-}
-
-bool artifact_link(const struct artifact *artifact, const char *path)
-{
-    char open_file[32];
-    snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", artifact->fd);
-    return linkat(AT_FDCWD, open_file, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
-}
-
-void artifact_seal(const char *path, struct digest key)
-{
-    struct footer footer;
-    struct error ignored;
-    int fd = open_trusted(path, O_RDWR, key, &footer);
-    if (fd < 0)
-        return;
-    if (!footer.sealed && fdatasync(fd) == 0) {
-        struct stat before;
-        bool dated = fstat(fd, &before) == 0;
-        footer.sealed = true;
-        write_footer(fd, &footer, &ignored);
-        if (dated) /* the mtime is the time of last use, which orders evictions */
-            futimens(fd, (struct timespec[]){before.st_atim, before.st_mtim});
-    }
-    close(fd);
 }
 
 struct artifact *artifact_hold(struct artifact *artifact)
@@ -147,4 +81,115 @@ void artifact_release(struct artifact *artifact)
     close(artifact->fd);
     json_decref(artifact->report);
     free(artifact);
+}
+
+static bool write_label(int label, const struct artifact *artifact, struct digest key, uint64_t *size)
+{
+    struct stat status;
+    char *text = fstat(artifact->fd, &status) == 0 ? json_dumps(artifact->report, JSON_COMPACT) : NULL;
+    if (!text)
+        return false;
+    struct header header = {.version = VERSION,
+                            .key = key,
+                            .boot = current_boot(),
+                            .inode = status.st_ino,
+                            .size = artifact->size,
+                            .serial = artifact->serial,
+                            .report_size = strlen(text),
+                            .report_hash = XXH3_64bits(text, strlen(text))};
+    memcpy(header.magic, MAGIC, sizeof header.magic);
+    *size = sizeof header + header.report_size;
+    ssize_t written = writev(label, (struct iovec[]){{&header, sizeof header}, {text, header.report_size}}, 2);
+    free(text);
+    return written == (ssize_t)*size;
+}
+
+uint64_t artifact_save(const struct artifact *artifact, const char *path, struct digest key)
+{
+    char name[PATH_MAX], open_file[32];
+    uint64_t label_size;
+    int label = open(label_path(path, name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (label < 0)
+        return 0;
+    bool written = write_label(label, artifact, key, &label_size);
+    close(label);
+    snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", artifact->fd);
+    if (written && linkat(AT_FDCWD, open_file, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return artifact->size + label_size;
+    unlink(name);
+    return 0;
+}
+
+static bool is_trusted(const struct saved *saved, struct digest key)
+{
+    const struct header *header = &saved->header;
+    struct stat file, label;
+    return fstat(saved->fd, &file) == 0 && fstat(saved->label, &label) == 0 &&
+           !memcmp(header->magic, MAGIC, sizeof header->magic) && header->version == VERSION &&
+           digest_equal(header->key, key) && header->inode == file.st_ino && header->size == (uint64_t)file.st_size &&
+           header->report_size == label.st_size - sizeof *header &&
+           (header->sealed || digest_equal(header->boot, current_boot()));
+}
+
+static bool open_saved(const char *path, int label_access, struct digest key, struct saved *saved)
+{
+    char name[PATH_MAX];
+    if ((saved->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW)) < 0)
+        return false;
+    saved->label = open(label_path(path, name), label_access | O_CLOEXEC | O_NOFOLLOW);
+    if (saved->label >= 0) {
+        if (read(saved->label, &saved->header, sizeof saved->header) == sizeof saved->header && is_trusted(saved, key))
+            return true;
+        close(saved->label);
+    }
+    close(saved->fd);
+    return false;
+}
+
+struct artifact *artifact_load(const char *path, struct digest key)
+{
+    struct saved saved;
+    struct error ignored;
+    if (!open_saved(path, O_RDONLY, key, &saved))
+        return NULL;
+    size_t size = saved.header.report_size;
+    char *text = malloc(size);
+    bool whole =
+        text && read(saved.label, text, size) == (ssize_t)size && XXH3_64bits(text, size) == saved.header.report_hash;
+    json_t *report = whole ? json_loadb(text, size, JSON_ALLOW_NUL, NULL) : NULL;
+    free(text);
+    close(saved.label);
+    struct artifact *artifact = artifact_new(saved.fd, saved.header.size, report, key, &ignored);
+    if (artifact) {
+        artifact->serial = saved.header.serial;
+        artifact->sealed = saved.header.sealed;
+    }
+    return artifact;
+}
+
+void artifact_seal(const char *path, struct digest key)
+{
+    struct saved saved;
+    if (!open_saved(path, O_RDWR, key, &saved))
+        return;
+    if (!saved.header.sealed && fdatasync(saved.fd) == 0) {
+        saved.header.sealed = true;
+        if (pwrite(saved.label, &saved.header, sizeof saved.header, 0) == sizeof saved.header)
+            fdatasync(saved.label);
+    }
+    close(saved.label);
+    close(saved.fd);
+}
+
+static uint64_t delete_file(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && unlink(path) == 0 ? status.st_size : 0;
+}
+
+uint64_t artifact_delete(const char *path)
+{
+    char name[PATH_MAX];
+    uint64_t size = delete_file(path);
+    return size + delete_file(label_path(path, name));
 }

@@ -32,7 +32,7 @@ struct unsealed {
 };
 
 struct cache {
-    char dir[PATH_MAX - DIGEST_TEXT_SIZE - 1];
+    char dir[PATH_MAX - DIGEST_TEXT_SIZE - sizeof ARTIFACT_LABEL];
     uint64_t configured_limit;
     struct chore sealing;
     atomic_bool closing;
@@ -183,6 +183,24 @@ static void close_deleted(struct cache *cache)
         stop_keeping(cache, deleted[--count]);
 }
 
+/* Each artifact is found by its label, which comes first and goes last. One that has lost its file is the oldest. */
+static bool read_file(DIR *stream, const char *label, struct file *out)
+{
+    char name[DIGEST_TEXT_SIZE];
+    struct stat status;
+    snprintf(name, sizeof name, "%.*s", DIGEST_TEXT_SIZE - 1, label);
+    *out = (struct file){0};
+    if (!digest_parse(name, &out->key) || strcmp(label + strlen(name), ARTIFACT_LABEL) != 0 ||
+        fstatat(dirfd(stream), label, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    out->size = status.st_size;
+    if (fstatat(dirfd(stream), name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        out->size += status.st_size;
+        out->used_at = clock_from(status.st_mtim);
+    }
+    return true;
+}
+
 static size_t list_files(const struct cache *cache, struct file **files)
 {
     size_t count = 0, capacity = 0;
@@ -191,10 +209,8 @@ static size_t list_files(const struct cache *cache, struct file **files)
     if (!stream)
         return 0;
     for (const struct dirent *found; (found = readdir(stream));) {
-        struct digest key;
-        struct stat status;
-        if (!digest_parse(found->d_name, &key) ||
-            fstatat(dirfd(stream), found->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        struct file file;
+        if (!read_file(stream, found->d_name, &file))
             continue;
         if (count == capacity) {
             struct file *grown = reallocarray(*files, capacity += capacity + MANY_FILES, sizeof *grown);
@@ -202,7 +218,7 @@ static size_t list_files(const struct cache *cache, struct file **files)
                 break;
             *files = grown;
         }
-        (*files)[count++] = (struct file){key, status.st_size, clock_from(status.st_mtim)};
+        (*files)[count++] = file;
     }
     closedir(stream);
     return count;
@@ -218,9 +234,8 @@ static int compare_use(const void *left, const void *right)
 static void remove_file(struct cache *cache, struct digest key)
 {
     char path[PATH_MAX];
-    struct stat status;
-    if (lstat(path_of(cache, key, path), &status) == 0 && unlink(path) == 0)
-        cache->used -= MIN(cache->used, (uint64_t)status.st_size);
+    uint64_t freed = artifact_delete(path_of(cache, key, path));
+    cache->used -= MIN(cache->used, freed);
 }
 
 static uint64_t current_limit(const struct cache *cache)
@@ -254,32 +269,27 @@ static void make_room(struct cache *cache, uint64_t incoming)
     free(files);
 }
 
-static bool give_name(struct cache *cache, struct digest key, const struct artifact *artifact)
-{
-    char path[PATH_MAX];
-    remove_file(cache, key); /* one that could not be trusted, or another mount's copy */
-    return artifact_link(artifact, path_of(cache, key, path));
-}
-
 void cache_add(struct cache *cache, struct digest key, struct artifact *artifact)
 {
+    char path[PATH_MAX];
     struct error ignored;
-    struct stat status;
-    if (!cache || fstat(artifact->fd, &status) < 0)
+    if (!cache)
         return;
-    uint64_t size = status.st_size;
     mark_used(artifact);
     pthread_mutex_lock(&cache->dir_lock);
-    if (directory_time(cache) != cache->counted_at || cache->used + size > cache->limit) {
+    if (directory_time(cache) != cache->counted_at || cache->used + artifact->size > cache->limit) {
         file_make_dirs(cache->dir, &ignored);
-        make_room(cache, size);
+        make_room(cache, artifact->size);
     }
-    bool named = size <= cache->limit && give_name(cache, key, artifact);
-    cache->used += named ? size : 0;
+    remove_file(cache, key); /* one that could not be trusted, or another mount's copy */
+    uint64_t saved = artifact->size <= cache->limit ? artifact_save(artifact, path_of(cache, key, path), key) : 0;
+    cache->used += saved;
+    if (cache->used > cache->limit) /* by its label */
+        make_room(cache, 0);
     cache->counted_at = directory_time(cache);
     keep_open(cache, key, artifact);
     pthread_mutex_unlock(&cache->dir_lock);
-    if (named)
+    if (saved)
         seal_later(cache, key);
 }
 

@@ -85,7 +85,7 @@ lint-format:
 lint-scripts:
 	PATH=$(TOOLS)/lint/bin:$$PATH; ruff check -q --no-cache . && ruff format -q --no-cache --check .
 	$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy $(shell find . -name '*.py' -not -path './tests/integration/*' -not -path './build/*')
-	shellcheck $(shell grep -rlE '^.!/bin/(ba)?sh' .ci scripts tests examples $(wildcard packaging))
+	shellcheck packaging/completion.bash $(shell grep -rlIE '^.!/bin/(ba)?sh' .ci scripts tests examples)
 
 # A kernel is checked at the widest level too, where its intrinsics are.
 TIDY = clang-tidy --quiet $< -- $(ROWFS_CFLAGS)

@@ -144,7 +144,8 @@ ALWAYS_INLINE uint32_t *mask_positions(uint32_t *to, uint64_t mask, uint32_t bas
 #if defined(SIMD_WITH_AVX512)
     __m512i counting = _mm512_set_epi64(0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
                                         0x1f1e1d1c1b1a1918, 0x1716151413121110, 0x0f0e0d0c0b0a0908, 0x0706050403020100);
-    __m512i places = _mm512_maskz_compress_epi8(mask, counting), bases = _mm512_set1_epi32((int)base);
+    /* The zeroing form has a false dependency on Zen 4 and 5, which costs a scan a tenth of its speed. */
+    __m512i places = _mm512_mask_compress_epi8(counting, mask, counting), bases = _mm512_set1_epi32((int)base);
     do {
         _mm512_storeu_si512(to, _mm512_add_epi32(_mm512_cvtepu8_epi32(_mm512_castsi512_si128(places)), bases));
         places = _mm512_alignr_epi32(places, places, 4);

@@ -10,8 +10,6 @@
 #include "fs/tree/pins.h"
 #include "fs/tree/waiters.h"
 
-struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product);
-
 /* False if the view has been replaced by one without this part. */
 static bool find_bytes(const struct tree_entry *entry, const struct result *result, struct version *version,
                        uint64_t *start)

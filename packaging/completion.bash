@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# bash completion for rowfs(1)
+
+_rowfs() {
+    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} choices=
+    if [ "$COMP_CWORD" = 1 ]; then
+        choices="mount unmount submit status run --help --version"
+    elif [[ $word == -* ]]; then
+        choices="--help $("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+')"
+    elif [ "${COMP_WORDS[1]}" = status ] && [ -d "$previous/jobs" ]; then
+        choices=$(command ls "$previous/jobs")
+    elif [ "${COMP_WORDS[1]}" != mount ] && [ "${COMP_WORDS[1]}" != run ] && [ "$COMP_CWORD" = 2 ] && [ -z "$word" ]; then
+        choices=$(findmnt -ln -t fuse.rowfs -o TARGET)
+    fi
+    # Names are matched here, as compgen would expand them.
+    COMPREPLY=()
+    local choice names
+    read -r -d '' -a names <<<"$choices" || true
+    for choice in "${names[@]}"; do
+        if [[ $choice == "$word"* ]]; then COMPREPLY+=("$choice"); fi
+    done
+}
+
+complete -o default -o filenames -F _rowfs rowfs

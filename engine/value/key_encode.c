@@ -48,12 +48,9 @@ static struct span trim(struct span text)
     return (struct span){start, (size_t)(end - start)};
 }
 
-/* What is compared of a cell. Any quotes in it are still doubled, which changes neither order nor equality. */
 static struct span content(const struct key_part *part, struct span cell)
 {
-    if (cell_is_quoted(cell))
-        cell = (struct span){cell.data + 1, cell.size - 2};
-    return part->trim ? trim(cell) : cell;
+    return part->trim ? trim(key_text_of(cell)) : key_text_of(cell);
 }
 
 /* Folds the character at *at, and passes over it. A byte that is not UTF-8 stays as it is. */

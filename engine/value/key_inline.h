@@ -68,6 +68,12 @@ ALWAYS_INLINE char *key_put_decimals(char *to, uint64_t decimals, bool has_more,
     return key_put_bytes(to, (decimals * 2 + has_more) ^ turn, 7);
 }
 
+/* A cell without its outer quotes. Any in it are still doubled, which changes neither order nor equality. */
+ALWAYS_INLINE struct span key_text_of(struct span cell)
+{
+    return unlikely(cell_is_quoted(cell)) ? (struct span){cell.data + 1, cell.size - 2} : cell;
+}
+
 /* Marks the lowest byte below `limit`, and perhaps some after it. */
 ALWAYS_INLINE uint64_t key_bytes_below(uint64_t word, uint8_t limit)
 {
@@ -99,8 +105,7 @@ ALWAYS_INLINE char *key_put_plain_decimal(char *to, struct span cell, uint64_t t
 
 ALWAYS_INLINE char *key_put_plain_text(char *to, struct span cell, uint64_t turn)
 {
-    if (cell_is_quoted(cell))
-        cell = (struct span){cell.data + 1, cell.size - 2};
+    cell = key_text_of(cell);
     uint64_t escapes = 0, low, high;
     size_t done = 0;
     *to++ = (char)(KEY_TAG_TEXT ^ turn);

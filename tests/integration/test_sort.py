@@ -181,6 +181,20 @@ def test_bare_integers_come_as_python_sorts_them(run, draw):
         files = None
 
 
+@pytest.mark.parametrize("desc", [False, True])
+@pytest.mark.parametrize("shape", ["integers", "dates", "few", "awkward", "prefixes", "decimals"])
+def test_the_top_rows_of_ordered_inputs_whose_prefix_changes(run, shape, desc):
+    rng = random.Random(shape)
+    draw, meaning = SHAPES[shape]
+    values = sorted((draw(rng, 0) for _ in range(5000)), key=meaning)
+    rows = [[value, "r" * 100 + str(i)] for i, value in enumerate(values)]
+    files = {"t.csv": table(["k", "n"], rows), "u.csv": table(["k", "n"], [["", "null"], *rows[::-1]])}
+    by = [{"column": 1, "desc": desc, "nulls": "last"}]
+    for unique in (False, True):
+        expected = oracle([*rows, ["", "null"], *rows[::-1]], by, [meaning], unique)[:20]
+        assert run(sort(by, ["t", "u"], limit=20, unique=unique), files) == table(["k", "n"], expected)
+
+
 def test_long_keys_and_more_runs_than_one_merge_can_take(run):
     rng = random.Random(3)
     sizes = [110_000] * 200 + [5] * 5000

@@ -122,6 +122,5 @@ void collector_release_scratch(struct collector *collector)
 {
     buffer_release(&collector->threshold);
     buffer_release(&collector->scratch);
-    buffer_release(&collector->leads);
     sort_batch_release(&collector->batch);
 }

@@ -15,7 +15,6 @@ struct collector {
     struct sort_batch batch;
 
     /* For the intake. */
-    struct buffer leads;
     uint64_t rows_in_number; /* taken so far from chunks with the present sequence number */
     uint64_t numbers;        /* past the greatest sequence number met */
     bool wide;               /* integers have been too far apart for four bytes */

@@ -1,10 +1,10 @@
-/* Under a limit, most rows are dropped by their lead: a word that follows the order of the first key part. Only
- * those whose lead does not rule them out get a whole key, which is compared with the threshold. */
+/* Under a limit, only the rows on the shortlist get a key, and only those whose key beats the threshold are kept. */
 #include "engine/ops/sort/intake.h"
 
 #include "engine/ops/basic.h"
 #include "engine/ops/sort/integers_kernel.h"
 #include "engine/ops/sort/record.h"
+#include "engine/ops/sort/shortlist.h"
 
 #define INTEGERS_AT_ONCE 2048
 
@@ -16,6 +16,7 @@ struct intake_part {
 
 struct intake {
     struct collector *collectors;
+    struct shortlist *shortlists;
     struct intake_part *parts; /* those that the input lacks have the field FIELD_NULL */
     uint32_t part_count;
     struct copier copier;
@@ -26,14 +27,6 @@ struct intake {
 ALWAYS_INLINE struct span cell_of(const struct intake_part *part, const struct chunk *chunk, uint32_t row)
 {
     return unlikely(part->field == FIELD_NULL) ? (struct span){"", 0} : chunk_cell(chunk, row, part->field);
-}
-
-static struct integer_bounds read_integers(const struct intake_part *part, const struct chunk *chunk, uint32_t first,
-                                           uint32_t count, uint64_t *items)
-{
-    uint64_t null = part->part->nulls_first ? INTEGER_NULL_FIRST : INTEGER_NULL_LAST;
-    return SIMD_CALL(integers_read)(chunk, part->field, first, count, integer_turn(part->part->descending), null,
-                                    items);
 }
 
 /* Integers */
@@ -76,98 +69,11 @@ static int take_integers(void *context, unsigned worker, struct chunk *chunk, st
     for (uint32_t first = 0; first < chunk->rows; first += INTEGERS_AT_ONCE) {
         uint64_t items[INTEGERS_AT_ONCE];
         uint32_t count = MIN(INTEGERS_AT_ONCE, chunk->rows - first);
-        struct integer_bounds bounds = read_integers(intake->parts, chunk, first, count, items);
+        struct integer_bounds bounds =
+            SIMD_CALL(integers_read)(chunk, intake->parts->field, intake->parts->part, first, count, items);
         if (keep_integers(&intake->collectors[worker], items, count, bounds, err) < 0)
             return -1;
     }
-    return 0;
-}
-
-/* Leads */
-
-/* The first bytes of an encoded part, filled up with zeros. */
-ALWAYS_INLINE uint64_t lead_of(const char *start, const char *end)
-{
-    return end - start < 8 ? key_word(start) & ~(UINT64_MAX >> 8 * (end - start)) : key_word(start);
-}
-
-/* The lead of a plain integer is its item. This is the greatest whose encoding does not come after a word. */
-static uint64_t greatest_item(const struct key_part *part, uint64_t word)
-{
-    if (word >> 56 == KEY_TAG_NULL_LAST)
-        return INTEGER_NULL_LAST;
-    uint64_t low = ((uint64_t)1 << 63) - ((uint64_t)1 << 61), high = low + ((uint64_t)1 << 62);
-    while (low < high) {
-        char bytes[16];
-        uint64_t middle = high - (high - low) / 2;
-        int64_t value = (int64_t)(middle ^ integer_turn(part->descending));
-        if (lead_of(bytes, key_put_integer(bytes, value, -(uint64_t)part->descending)) <= word)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
-}
-
-/* Sets each row's lead, and the least of them. */
-static int find_leads(const struct intake_part *part, struct collector *collector, const struct chunk *chunk,
-                      uint64_t *least, struct error *err)
-{
-    struct account *memory = &chunk->run->memory;
-    if (buffer_reserve(&collector->leads, memory, chunk->rows * (sizeof(uint64_t) + sizeof(uint32_t)), err) < 0)
-        return -1;
-    uint64_t *leads = (uint64_t *)collector->leads.data;
-    if (part->path == KEY_PATH_INTEGER) {
-        *least = read_integers(part, chunk, 0, chunk->rows, leads).least;
-        return 0;
-    }
-    if (buffer_reserve(&collector->scratch, memory, key_bound(part->part, chunk->size), err) < 0)
-        return -1;
-    char *bytes = collector->scratch.data;
-    uint64_t lowest = UINT64_MAX;
-    for (uint32_t row = 0; row < chunk->rows; row++) {
-        leads[row] = lead_of(bytes, key_put(bytes, part->part, part->path, cell_of(part, chunk, row)));
-        lowest = MIN(lowest, leads[row]);
-    }
-    *least = lowest;
-    return 0;
-}
-
-/* The greatest lead that a wanted row can have. Any `limit` rows bound it, and in ordered input those at one end of
- * the chunk bound it closely, while the threshold is always behind. */
-static uint64_t greatest_lead(const struct intake_part *part, const struct collector *collector, uint32_t rows)
-{
-    const uint64_t *leads = (const uint64_t *)collector->leads.data;
-    uint64_t bound = UINT64_MAX, limit = collector->task->limit, front = 0, back = 0;
-    if (collector->threshold.size) {
-        bound = record_word(collector->threshold.data, 0);
-        bound = part->path == KEY_PATH_INTEGER ? greatest_item(part->part, bound) : bound;
-    }
-    if (collector->task->unique || limit > rows / 2)
-        return bound;
-    for (size_t i = 0; i < limit; i++) {
-        front = MAX(front, leads[i]);
-        back = MAX(back, leads[rows - 1 - i]);
-    }
-    return MIN(bound, MIN(front, back));
-}
-
-/* Lists the rows that may be wanted. */
-static int shortlist(const struct intake *intake, struct collector *collector, const struct chunk *chunk,
-                     const uint32_t **list, uint32_t *count, struct error *err)
-{
-    uint64_t least;
-    if (find_leads(intake->parts, collector, chunk, &least, err) < 0)
-        return -1;
-    const uint64_t *leads = (const uint64_t *)collector->leads.data;
-    uint64_t bound = greatest_lead(intake->parts, collector, chunk->rows);
-    uint32_t *rows = (uint32_t *)(leads + chunk->rows), found = 0;
-    for (uint32_t row = least <= bound ? 0 : chunk->rows, end = chunk->rows; row < end; row++) {
-        rows[found] = row;
-        found += leads[row] <= bound;
-    }
-    *list = rows;
-    *count = found;
     return 0;
 }
 
@@ -228,25 +134,26 @@ static int take_records(void *context, unsigned worker, struct chunk *chunk, str
 {
     const struct intake *intake = context;
     struct collector *collector = &intake->collectors[worker];
-    bool limited = collector->task->limit != UINT64_MAX && intake->part_count;
+    const struct sort_task *task = collector->task;
+    const struct intake_part *leading = intake->parts;
     const uint32_t *list = NULL;
     uint32_t count = chunk->rows;
     uint64_t ordinal;
     if (first_ordinal(intake, collector, chunk, &ordinal, err) < 0 || chunk_index(chunk, err) < 0)
         return -1;
-    if (limited && (collector->threshold.size || collector->task->limit < count) &&
-        shortlist(intake, collector, chunk, &list, &count, err) < 0)
+    if (count && task->limit <= SHORTLIST_MOST && intake->part_count && leading->field != FIELD_NULL &&
+        shortlist_rows(&intake->shortlists[worker], task, leading->part, chunk, leading->field, &list, &count, err) < 0)
         return -1;
     for (uint32_t done = 0; done < count;) {
         struct slab *slab = collector_room(collector, record_bound(intake, chunk, list ? list[done] : done), err);
         if (!slab)
             return -1;
-        if (list)
+        if (list || collector->threshold.size)
             fill_slab(intake, slab, chunk, list, &done, count, ordinal, collector->threshold.data);
         else
             fill_slab(intake, slab, chunk, NULL, &done, count, ordinal, NULL);
     }
-    return limited && count ? collector_prune(collector, err) : 0;
+    return task->limit != UINT64_MAX && count ? collector_prune(collector, err) : 0;
 }
 
 /* Setting up */
@@ -288,7 +195,8 @@ int intake_read(const struct plan *input, const struct key *key, const struct wa
     struct intake intake = {.collectors = collectors, .part_count = key->count};
     uint32_t width = MAX(count, 1), *fields = run_array(run, uint32_t, width + key->count, err);
     struct want *all = run_array(run, struct want, width + key->count, err);
-    if (!fields || !all || !(intake.parts = run_array(run, struct intake_part, key->count, err)))
+    if (!fields || !all || !(intake.shortlists = run_array(run, struct shortlist, run->threads, err)) ||
+        !(intake.parts = run_array(run, struct intake_part, key->count, err)))
         return -1;
     for (uint32_t i = 0; i < width; i++)
         all[i] = i < count ? wants[i] : (struct want){COLUMN_MISSING, USE_TEXT};
@@ -304,5 +212,7 @@ int intake_read(const struct plan *input, const struct key *key, const struct wa
         status = stream_drain(stream, task->method == &sort_integers ? take_integers : take_records, &intake, err);
     }
     stream_close(stream);
+    for (unsigned worker = 0; worker < run->threads; worker++)
+        shortlist_release(&intake.shortlists[worker]);
     return status;
 }

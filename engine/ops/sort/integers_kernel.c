@@ -148,9 +148,10 @@ ALWAYS_INLINE char *print_eight(char *to, const uint64_t *items, uint64_t turn)
 }
 #endif
 
-struct integer_bounds SIMD_NAME(integers_read)(const struct chunk *chunk, uint32_t field, uint32_t first,
-                                               uint32_t count, uint64_t turn, uint64_t null, uint64_t *items)
+struct integer_bounds SIMD_NAME(integers_read)(const struct chunk *chunk, uint32_t field, const struct key_part *part,
+                                               uint32_t first, uint32_t count, uint64_t *items)
 {
+    uint64_t turn = integer_turn(part->descending), null = part->nulls_first ? INTEGER_NULL_FIRST : INTEGER_NULL_LAST;
     struct integer_bounds bounds = {UINT64_MAX, 0};
     const char *text = chunk->text;
     size_t step = chunk->width;

@@ -3,6 +3,7 @@
 #define ROWFS_SORT_INTEGERS_KERNEL_H
 #include "engine/base/chunk.h"
 #include "engine/base/simd.h"
+#include "engine/value/key.h"
 
 #define INTEGER_NULL_FIRST 0
 #define INTEGER_NULL_LAST UINT64_MAX
@@ -25,7 +26,7 @@ struct integer_bounds {
 
 /* Reads `count` rows of one field of an indexed chunk, from row `first` on. */
 SIMD_DECLARE(struct integer_bounds, integers_read,
-             (const struct chunk *chunk, uint32_t field, uint32_t first, uint32_t count, uint64_t turn, uint64_t null,
+             (const struct chunk *chunk, uint32_t field, const struct key_part *part, uint32_t first, uint32_t count,
               uint64_t *items));
 /* Writes each item as a row, and returns the end. It may write 64 bytes past that. */
 SIMD_DECLARE(char *, integers_print, (char *to, const uint64_t *items, size_t count, uint64_t turn));

@@ -93,7 +93,7 @@ static void sort_close(struct stream *stream)
     struct sort_stream *self = (struct sort_stream *)stream;
     for (unsigned worker = 0; worker < stream->run->threads; worker++) {
         collector_release_scratch(&self->collectors[worker]);
-        store_release(&self->collectors[worker].store);
+        sort_store_release(&self->collectors[worker].store);
         sort_batch_release(&self->printers[worker].batch);
         merger_claim_release(&self->printers[worker].claim);
     }
@@ -131,7 +131,7 @@ static int spill_the_rest(void *context, unsigned worker, struct error *err)
     struct collector *collector = &((struct sort_stream *)context)->collectors[worker];
     int status = collector_spill(collector, err);
     collector_release_scratch(collector);
-    store_release(&collector->store);
+    sort_store_release(&collector->store);
     return status;
 }
 

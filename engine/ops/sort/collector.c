@@ -23,7 +23,8 @@ static int visit_in_order(struct collector *collector, visit_fn *visit, void *co
     const struct sort_task *task = collector->task;
     struct sort_batch *batch = &collector->batch;
     struct ranges ranges;
-    int status = ranges_choose(&ranges, task, store_slabs(&collector->store), store_slab_count(&collector->store), err);
+    int status = ranges_choose(&ranges, task, sort_store_slabs(&collector->store),
+                               sort_store_slab_count(&collector->store), err);
     for (size_t slab = 0; status == 0 && slab < ranges.slab_count; slab++)
         status = ranges_cut_slab(&ranges, slab, &collector->scratch, err);
     uint64_t left = task->limit;
@@ -49,9 +50,10 @@ static int save_items(void *writer, const struct sort_task *task, const uint64_t
 
 int collector_spill(struct collector *collector, struct error *err)
 {
-    struct store *store = &collector->store;
+    struct sort_store *store = &collector->store;
     uint64_t size = 0;
-    for (const struct slab *slab = store_slabs(store); slab < store_slabs(store) + store_slab_count(store); slab++)
+    for (const struct slab *slab = sort_store_slabs(store);
+         slab < sort_store_slabs(store) + sort_store_slab_count(store); slab++)
         size += MAX(slab->used, slab->count * sizeof(uint64_t));
     if (!size)
         return 0;
@@ -60,7 +62,7 @@ int collector_spill(struct collector *collector, struct error *err)
     if (status == 0 && (status = visit_in_order(collector, save_items, &writer, err)) == 0)
         status = run_writer_finish(&writer, err);
     run_writer_release(&writer);
-    store_empty(store);
+    sort_store_empty(store);
     return status;
 }
 
@@ -68,7 +70,7 @@ struct slab *collector_room(struct collector *collector, size_t size, struct err
 {
     struct slab *slab = NULL;
     int status;
-    while ((status = store_find_room(&collector->store, size, &slab, err)) == 0)
+    while ((status = sort_store_find_room(&collector->store, size, &slab, err)) == 0)
         if (collector_spill(collector, err) < 0)
             return NULL;
     return status > 0 ? slab : NULL;
@@ -106,14 +108,14 @@ static void sweep(struct slab *slab)
 
 int collector_prune(struct collector *collector, struct error *err)
 {
-    struct store *store = &collector->store;
-    uint64_t rows = store_rows(store);
+    struct sort_store *store = &collector->store;
+    uint64_t rows = sort_store_rows(store);
     if (rows < PRUNE_SURPLUS || (rows - PRUNE_SURPLUS) / 2 < collector->task->limit)
         return 0;
     if (visit_in_order(collector, mark_kept, NULL, err) < 0)
         return -1;
-    for (size_t i = 0; i < store_slab_count(store); i++)
-        sweep(&store_slabs(store)[i]);
+    for (size_t i = 0; i < sort_store_slab_count(store); i++)
+        sweep(&sort_store_slabs(store)[i]);
     store->current = 0;
     return 0;
 }

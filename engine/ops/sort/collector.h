@@ -9,7 +9,7 @@ struct collector {
     const struct sort_task *task;
     struct run_set *runs;
     unsigned worker;
-    struct store store;
+    struct sort_store store;
     struct buffer threshold; /* empty, or the key of a record that has all the wanted rows at or before it */
     struct buffer scratch;
     struct sort_batch batch;

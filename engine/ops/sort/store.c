@@ -4,17 +4,17 @@
 #define SLAB_HUGE (2 * MIB)
 #define SLAB_MOST (64 * MIB)
 
-uint64_t store_rows(const struct store *store)
+uint64_t sort_store_rows(const struct sort_store *store)
 {
     uint64_t rows = 0;
-    for (size_t i = 0; i < store_slab_count(store); i++)
-        rows += store_slabs(store)[i].count;
+    for (size_t i = 0; i < sort_store_slab_count(store); i++)
+        rows += sort_store_slabs(store)[i].count;
     return rows;
 }
 
-static void drop_last_slab(struct store *store)
+static void drop_last_slab(struct sort_store *store)
 {
-    struct slab *slab = &store_slabs(store)[store_slab_count(store) - 1];
+    struct slab *slab = &sort_store_slabs(store)[sort_store_slab_count(store) - 1];
     memory_free(slab->data);
     memory_unclaim(&store->pool->run->memory, slab->claimed);
     store->held -= slab->capacity;
@@ -23,7 +23,7 @@ static void drop_last_slab(struct store *store)
 }
 
 /* Slabs grow with the store, since every range takes a slice of each. They shrink as memory runs out. */
-static size_t next_slab_size(const struct store *store)
+static size_t next_slab_size(const struct sort_store *store)
 {
     const struct run *run = store->pool->run;
     size_t size = store->held ? MAX(SLAB_HUGE, MIN(store->held / 16, SLAB_MOST)) : SLAB_LEAST;
@@ -31,7 +31,7 @@ static size_t next_slab_size(const struct store *store)
     return size >= SLAB_HUGE ? size / SLAB_HUGE * SLAB_HUGE : MAX(size, SLAB_LEAST);
 }
 
-static bool try_slab(struct store *store, struct slab *slab)
+static bool try_slab(struct sort_store *store, struct slab *slab)
 {
     struct account *memory = &store->pool->run->memory;
     size_t share = store->pool->share, scratch = slab->capacity / 8;
@@ -45,10 +45,10 @@ static bool try_slab(struct store *store, struct slab *slab)
     return slab->data;
 }
 
-int store_find_room(struct store *store, size_t size, struct slab **out, struct error *err)
+int sort_store_find_room(struct sort_store *store, size_t size, struct slab **out, struct error *err)
 {
-    for (; store->current < store_slab_count(store); store->current++) {
-        *out = &store_slabs(store)[store->current];
+    for (; store->current < sort_store_slab_count(store); store->current++) {
+        *out = &sort_store_slabs(store)[store->current];
         if (slab_room(*out) >= size)
             return 1;
     }
@@ -59,7 +59,7 @@ int store_find_room(struct store *store, size_t size, struct slab **out, struct 
     if (buffer_reserve(&store->list, memory, sizeof slab, err) < 0)
         return -1;
     if (!try_slab(store, &slab)) {
-        if (store_rows(store))
+        if (sort_store_rows(store))
             return 0;
         while (store->list.size)
             drop_last_slab(store);
@@ -68,26 +68,26 @@ int store_find_room(struct store *store, size_t size, struct slab **out, struct 
     }
     store->held += slab.capacity;
     store->pool->held += slab.capacity;
-    store->current = store_slab_count(store);
+    store->current = sort_store_slab_count(store);
     store->list.size += sizeof slab;
-    *out = &store_slabs(store)[store->current];
+    *out = &sort_store_slabs(store)[store->current];
     **out = slab;
     return 1;
 }
 
-void store_empty(struct store *store)
+void sort_store_empty(struct sort_store *store)
 {
     struct store_pool *pool = store->pool;
     size_t share = MAX((pool->held + memory_spare(&pool->run->memory)) / pool->run->threads, SLAB_LEAST);
     pool->share = share;
     while (store->held > share + share / 4)
         drop_last_slab(store);
-    for (size_t i = 0; i < store_slab_count(store); i++)
-        store_slabs(store)[i].used = store_slabs(store)[i].count = 0;
+    for (size_t i = 0; i < sort_store_slab_count(store); i++)
+        sort_store_slabs(store)[i].used = sort_store_slabs(store)[i].count = 0;
     store->current = 0;
 }
 
-void store_release(struct store *store)
+void sort_store_release(struct sort_store *store)
 {
     while (store->list.size)
         drop_last_slab(store);

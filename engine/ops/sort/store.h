@@ -42,28 +42,28 @@ struct store_pool {
     atomic_size_t share; /* the most for each store, once one has had to spill; 0 until then */
 };
 
-struct store {
+struct sort_store {
     struct store_pool *pool;
     struct buffer list; /* of struct slab */
     size_t current;     /* slabs before this one are full */
     size_t held;
 };
 
-static inline struct slab *store_slabs(const struct store *store)
+static inline struct slab *sort_store_slabs(const struct sort_store *store)
 {
     return (struct slab *)store->list.data;
 }
 
-static inline size_t store_slab_count(const struct store *store)
+static inline size_t sort_store_slab_count(const struct sort_store *store)
 {
     return store->list.size / sizeof(struct slab);
 }
 
-uint64_t store_rows(const struct store *store);
+uint64_t sort_store_rows(const struct sort_store *store);
 /* Finds a slab with `size` bytes of room and returns 1, or returns 0 if the store must be emptied first, or -1.
  * An empty store is never refused. */
-int store_find_room(struct store *store, size_t size, struct slab **out, struct error *err);
+int sort_store_find_room(struct sort_store *store, size_t size, struct slab **out, struct error *err);
 /* Forgets the rows, and keeps no more than a fair share of the memory. */
-void store_empty(struct store *store);
-void store_release(struct store *store);
+void sort_store_empty(struct sort_store *store);
+void sort_store_release(struct sort_store *store);
 #endif

@@ -4,11 +4,20 @@
 
 #include "fs/tree/file_kinds.h"
 
+/* A view with parts is a directory on which `make` may depend, yet listing it must compute nothing. So unless its
+ * result is known to be current, it looks new. Its ctime stays, or tar would find it changed while it was read. */
 static void directory_getattr(fuse_req_t request, struct node *node)
 {
-    struct tree_entry entry;
-    bool found = node->entry.job[0] && entry_find(mount_of(request)->workspace, node->path, &entry);
-    reply_attributes(request, found ? &entry : &node->entry, &node->version);
+    struct stat attributes = node_attributes(mount_of(request), &node->entry, &node->version);
+    if (node->entry.kind == ENTRY_PARTS_DIR) {
+        struct result *result = workspace_peek(mount_of(request)->workspace, node->entry.job, PRODUCT_VIEW);
+        clock_gettime(CLOCK_REALTIME_COARSE, &attributes.st_mtim);
+        if (result) {
+            attributes.st_mtim = result->mtime;
+            result_release(result);
+        }
+    }
+    fuse_reply_attr(request, &attributes, 0);
 }
 
 static void directory_open(fuse_req_t request, struct node *node)

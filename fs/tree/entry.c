@@ -87,7 +87,6 @@ bool entry_find(struct workspace *workspace, const char *path, struct tree_entry
             return false;
         path += size;
     }
-    out->mtime = info.mtime;
     return true;
 }
 

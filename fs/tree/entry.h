@@ -27,8 +27,7 @@ struct tree_entry {
     char job[NAME_MAX + 1]; /* the job that it belongs to, or empty */
     enum document document;
     enum product product;
-    uint32_t part;         /* of a result, or WHOLE_RESULT */
-    struct timespec mtime; /* of its job, or zero */
+    uint32_t part; /* of a result, or WHOLE_RESULT */
 };
 
 static inline bool entry_is_directory(const struct tree_entry *entry)

@@ -88,7 +88,7 @@ uint64_t node_inode_number(const char *path)
 
 struct stat node_attributes(const struct mount *mount, const struct tree_entry *entry, const struct version *version)
 {
-    struct timespec time = version->id ? version->mtime : entry->mtime.tv_sec ? entry->mtime : mount->started;
+    struct timespec time = version->id ? version->mtime : mount->started;
     mode_t mode = entry_is_directory(entry)      ? S_IFDIR | 0555
                   : entry->kind == ENTRY_CONTROL ? S_IFREG | 0600
                   : entry->kind == ENTRY_LOG     ? S_IFREG | 0400

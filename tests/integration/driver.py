@@ -112,7 +112,7 @@ class Mount:
         command = [ROWFS, "mount", "-f", self.source, self.root, *flag_words(self.flags), *self.options]
         with self.log.open("w") as log:
             self.daemon = subprocess.Popen(command, stderr=log, env=os.environ | self.env)
-        wait_until(lambda: self.daemon.poll() is not None or (self / "control").exists())
+        wait_until(lambda: self.daemon.poll() is not None or os.path.exists(self / "control"))
         assert self.daemon.poll() is None, self.log.read_text()
         return self
 

@@ -145,6 +145,10 @@ def test_parts_are_files_that_concatenate_to_the_whole(mnt):
     assert mnt.job("p")["computations"] == 0
     assert not (mnt / "views/p/part-00003.csv").exists()
     assert shell("tar -C $VIEWS/p --sort=name -c . | tar -xO", mnt) == SORTED
+    computed = (mnt / "views/p").stat().st_mtime_ns
+    assert computed == (mnt / "views/p/part-00000.csv").stat().st_mtime_ns
+    replace(mnt.data / "t.csv", "n,note\n1,only\n")
+    wait_until(lambda: (mnt / "views/p").stat().st_mtime_ns > computed)
 
 
 def test_datasets_show_their_files_byte_for_byte_as_they_are_now(mount):

@@ -3,5 +3,6 @@
 
 const struct view_kind *const view_kinds[] = {
     &sort_kind,
+    &sql_kind,
     NULL,
 };

@@ -10,10 +10,10 @@
 #include "engine/sql/sql.h"
 
 /* A growing array in the arena. All zero is an empty one. Push to one copy of a list only. */
-#define LIST(type)      \
-    struct {            \
-        type *items;    \
-        uint32_t count; \
+#define LIST(...)           \
+    struct {                \
+        __VA_ARGS__ *items; \
+        uint32_t count;     \
     }
 #define list_push(compiler, list, ...)                                                             \
     do {                                                                                           \

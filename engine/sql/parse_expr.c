@@ -10,7 +10,7 @@ static struct node *parse_above(struct parser *parser, enum precedence least);
 static struct node *parse_parameter(struct parser *parser)
 {
     struct compiler *compiler = parser->compiler;
-    struct node *node = node_new(compiler, NODE_PARAMETER);
+    struct node *node = node_make(compiler, NODE_PARAMETER);
     const char *text = parser_unquote(parser).data;
     long number = (long)parser->params.count + 1;
     if (text[0] != '?')
@@ -39,14 +39,14 @@ static void parse_args(struct parser *parser, struct node *parent)
 
 struct node *parse_list(struct parser *parser)
 {
-    struct node *list = node_new(parser->compiler, NODE_LIST);
+    struct node *list = node_make(parser->compiler, NODE_LIST);
     parse_args(parser, list);
     return list;
 }
 
 struct node *parse_terms(struct parser *parser)
 {
-    struct node *list = node_new(parser->compiler, NODE_LIST);
+    struct node *list = node_make(parser->compiler, NODE_LIST);
     parser_expect(parser, "BY");
     do {
         struct node *term = node_wrap(parser->compiler, NODE_TERM, parse_expr(parser));
@@ -66,11 +66,11 @@ static struct node *parse_frame(struct parser *parser)
 {
     static const char *const words[] = {"BETWEEN", "AND", "UNBOUNDED", "PRECEDING", "FOLLOWING", "CURRENT", "ROW",
                                         "EXCLUDE", "NO",  "OTHERS",    "GROUP",     "TIES",      NULL};
-    struct node *frame = node_new(parser->compiler, NODE_LIST);
+    struct node *frame = node_make(parser->compiler, NODE_LIST);
     while (!token_is(parser->token, ")")) {
         struct node *part;
         if (token_among(parser->token, frame->args.count ? words : frame_units)) {
-            part = node_new(parser->compiler, NODE_KEYWORD);
+            part = node_make(parser->compiler, NODE_KEYWORD);
             part->text = parser_take(parser).text;
         } else if (frame->args.count) {
             part = parse_expr(parser);
@@ -85,7 +85,7 @@ static struct node *parse_frame(struct parser *parser)
 struct node *parse_window(struct parser *parser)
 {
     struct compiler *compiler = parser->compiler;
-    struct node *window = node_new(compiler, NODE_WINDOW), *none = node_new(compiler, NODE_LIST);
+    struct node *window = node_make(compiler, NODE_WINDOW), *none = node_make(compiler, NODE_LIST);
     parser_expect(parser, "(");
     if (parser_at_name(parser) && !token_is(parser->token, "PARTITION") && !token_among(parser->token, frame_units))
         window->name = parse_name(parser);
@@ -117,17 +117,17 @@ static void parse_filter_and_window(struct parser *parser, struct node *call)
     if (token_is(parser->token, "(")) {
         call->over = parse_window(parser);
     } else {
-        call->over = node_new(parser->compiler, NODE_WINDOW);
+        call->over = node_make(parser->compiler, NODE_WINDOW);
         call->over->name = parse_name(parser);
         for (int part = 0; part < WINDOW_PARTS; part++)
-            node_add(parser->compiler, call->over, node_new(parser->compiler, NODE_LIST));
+            node_add(parser->compiler, call->over, node_make(parser->compiler, NODE_LIST));
     }
     call->height = MAX(call->height, call->over->height + 1);
 }
 
 static struct node *new_call(struct parser *parser, const char *name)
 {
-    struct node *call = node_new(parser->compiler, NODE_CALL);
+    struct node *call = node_make(parser->compiler, NODE_CALL);
     char *lower = compiler_copy(parser->compiler, span_of(name));
     for (char *at = lower; *at; at++)
         if (*at >= 'A' && *at <= 'Z')
@@ -154,7 +154,7 @@ static struct node *parse_name_or_call(struct parser *parser)
     const char *name = parse_name(parser);
     if (parser_accept(parser, "("))
         return parse_call(parser, name);
-    struct node *node = node_new(parser->compiler, NODE_NAME);
+    struct node *node = node_make(parser->compiler, NODE_NAME);
     node->name = name;
     while (!node->file && parser_accept(parser, ".")) {
         node->file = node->table;
@@ -168,7 +168,7 @@ static struct node *parse_name_or_call(struct parser *parser)
 
 static struct node *parse_case(struct parser *parser)
 {
-    struct node *node = node_new(parser->compiler, NODE_CASE);
+    struct node *node = node_make(parser->compiler, NODE_CASE);
     node->has_base = !token_is(parser->token, "WHEN");
     if (node->has_base)
         node_add(parser->compiler, node, parse_expr(parser));
@@ -213,7 +213,7 @@ static struct node *parse_subquery(struct parser *parser, struct node *node)
 static struct node *parse_parenthesised(struct parser *parser)
 {
     if (parser_at_select(parser))
-        return parse_subquery(parser, node_new(parser->compiler, NODE_SUBQUERY));
+        return parse_subquery(parser, node_make(parser->compiler, NODE_SUBQUERY));
     struct node *list = parse_list(parser);
     parser_expect(parser, ")");
     return list->args.count == 1 ? list->args.items[0] : list;
@@ -228,7 +228,7 @@ static struct node *parse_literal(struct parser *parser)
         node->value.class = token.kind == TOKEN_BLOB ? SQL_CLASS_BLOB : SQL_CLASS_TEXT;
         return node;
     }
-    struct node *node = node_new(parser->compiler, token.kind == TOKEN_NUMBER ? NODE_NUMBER : NODE_NAME);
+    struct node *node = node_make(parser->compiler, token.kind == TOKEN_NUMBER ? NODE_NUMBER : NODE_NAME);
     node->text = token.text;
     node->name = text.data;
     node->bare = true;
@@ -237,7 +237,8 @@ static struct node *parse_literal(struct parser *parser)
 
 static struct node *parse_primary(struct parser *parser)
 {
-    static const char *const clocks[] = {"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", NULL};
+    static const char *const clocks[][2] = {
+        {"CURRENT_DATE", "date"}, {"CURRENT_TIME", "time"}, {"CURRENT_TIMESTAMP", "datetime"}};
     struct compiler *compiler = parser->compiler;
     enum token_kind kind = parser->token.kind;
     if (kind == TOKEN_NUMBER || kind == TOKEN_BLOB || (kind == TOKEN_STRING && !token_is(parser_peek(parser), ".")) ||
@@ -248,17 +249,18 @@ static struct node *parse_primary(struct parser *parser)
     if (parser_accept(parser, "("))
         return parse_parenthesised(parser);
     if (parser_accept(parser, "NULL"))
-        return node_new(compiler, NODE_VALUE);
+        return node_make(compiler, NODE_VALUE);
     if (parser_accept(parser, "CASE"))
         return parse_case(parser);
     if (parser_accept(parser, "CAST"))
         return parse_cast(parser);
     if (parser_accept(parser, "EXISTS")) {
         parser_expect(parser, "(");
-        return parse_subquery(parser, node_new(compiler, NODE_EXISTS));
+        return parse_subquery(parser, node_make(compiler, NODE_EXISTS));
     }
-    if (token_among(parser->token, clocks))
-        return new_call(parser, parse_name(parser));
+    for (size_t i = 0; i < COUNT_OF(clocks); i++)
+        if (parser_accept(parser, clocks[i][0]))
+            return new_call(parser, clocks[i][1]);
     return parse_name_or_call(parser);
 }
 

@@ -118,7 +118,7 @@ static struct result_column parse_result(struct parser *parser)
     }
     if (parser_accept(&ahead, "*")) {
         *parser = ahead;
-        struct node *star = node_new(parser->compiler, NODE_STAR);
+        struct node *star = node_make(parser->compiler, NODE_STAR);
         star->table = table;
         return (struct result_column){.node = star};
     }
@@ -248,7 +248,7 @@ struct select *parse_table_as_select(struct parser *parser)
     struct core *core = compiler_new(compiler, struct core, 1);
     core->from = parse_table(parser);
     core->from->alias = core->from->name;
-    list_push(compiler, core->results, {.node = node_new(compiler, NODE_STAR)});
+    list_push(compiler, core->results, {.node = node_make(compiler, NODE_STAR)});
     list_push(compiler, select->cores, core);
     return select;
 }

@@ -34,10 +34,10 @@ static const char *cut_query(struct parser *parser)
 static const char *rename_columns(struct compiler *compiler, const char *query, name_list columns)
 {
     struct text text = {0};
-    text_add(compiler, &text, "WITH " STATEMENT_RENAMED);
+    text_add(compiler, &text, STATEMENT_HEAD);
     for (uint32_t i = 0; i < columns.count; i++)
-        text_add(compiler, &text, "%s\"%w\"", i ? ", " : "(", columns.items[i]);
-    text_add(compiler, &text, ") AS (%s) SELECT * FROM " STATEMENT_RENAMED, query);
+        text_add(compiler, &text, "%s\"%w\"", i ? ", " : "", columns.items[i]);
+    text_add(compiler, &text, ") AS (%s" STATEMENT_TAIL, query);
     return text.data;
 }
 

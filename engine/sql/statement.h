@@ -2,6 +2,7 @@
 #ifndef ROWFS_STATEMENT_H
 #define ROWFS_STATEMENT_H
 
-/* The common table that gives a query the names in CREATE VIEW name (columns). It does not count as nesting. */
-#define STATEMENT_RENAMED "rowfs_view"
+/* Around a query, to give it the names in CREATE VIEW name (columns). It does not count as nesting. */
+#define STATEMENT_HEAD "WITH rowfs_view("
+#define STATEMENT_TAIL ") SELECT * FROM rowfs_view"
 #endif

@@ -35,7 +35,7 @@ const struct binary_operator binary_operators[] = {
     {0},
 };
 
-struct node *node_new(struct compiler *compiler, enum node_kind kind)
+struct node *node_make(struct compiler *compiler, enum node_kind kind)
 {
     struct node *node = compiler_new(compiler, struct node, 1);
     node->kind = kind;
@@ -53,7 +53,7 @@ void node_add(struct compiler *compiler, struct node *parent, struct node *arg)
 
 struct node *node_wrap(struct compiler *compiler, enum node_kind kind, struct node *arg)
 {
-    struct node *node = node_new(compiler, kind);
+    struct node *node = node_make(compiler, kind);
     node_add(compiler, node, arg);
     return node;
 }
@@ -75,9 +75,25 @@ struct node *node_binary(struct compiler *compiler, enum expr_op op, struct node
 
 struct node *node_text(struct compiler *compiler, struct span text)
 {
-    struct node *node = node_new(compiler, NODE_VALUE);
+    struct node *node = node_make(compiler, NODE_VALUE);
     node->value = (struct sql_value){.class = SQL_CLASS_TEXT, .bytes = text};
     return node;
+}
+
+struct node *node_call(struct compiler *compiler, const char *name, struct node *arg)
+{
+    struct node *call = node_wrap(compiler, NODE_CALL, arg);
+    call->name = name;
+    return call;
+}
+
+struct node *node_count_rows(struct compiler *compiler, const struct core *core)
+{
+    struct node *count = node_make(compiler, NODE_CALL);
+    count->name = "count";
+    count->aggregate = true;
+    count->core = core;
+    return count;
 }
 
 bool node_integer(const struct node *node, bool params, int64_t *out)
@@ -168,6 +184,11 @@ bool node_within(struct node *node, const struct source *source)
     return !node_find(node, find_column_outside, (void *)source);
 }
 
+bool node_is_stored(const struct node *node)
+{
+    return node->kind == NODE_COLUMN && node->source->kind == SOURCE_TABLE && node != node->source->rowid;
+}
+
 bool node_reads_columns(struct node *node)
 {
     return !node_within(node, NULL);
@@ -195,12 +216,36 @@ bool node_has_subquery(struct node *node)
     return node_find(node, find_subquery, NULL);
 }
 
+static enum visit find_window(void *context, struct node *node)
+{
+    (void)context;
+    return node->over ? VISIT_FOUND : VISIT_INTO;
+}
+
+bool node_has_window(struct node *node)
+{
+    return node_find(node, find_window, NULL);
+}
+
+/* (k AND a) OR (k AND b) implies k, which may be a join's only key. */
+static void split_common(struct compiler *compiler, const struct node *either, node_list *conjuncts)
+{
+    node_list left = {0}, right = {0};
+    node_split(compiler, either->args.items[0], &left);
+    node_split(compiler, either->args.items[1], &right);
+    for (uint32_t i = 0; i < left.count; i++)
+        if (node_is(left.items[i], EXPR_EQUAL) && node_position(right, left.items[i]) >= 0)
+            list_push(compiler, *conjuncts, left.items[i]);
+}
+
 void node_split(struct compiler *compiler, struct node *condition, node_list *conjuncts)
 {
     if (condition && node_is(condition, EXPR_AND)) {
         node_split(compiler, condition->args.items[0], conjuncts);
         node_split(compiler, condition->args.items[1], conjuncts);
     } else if (condition) {
+        if (node_is(condition, EXPR_OR))
+            split_common(compiler, condition, conjuncts);
         list_push(compiler, *conjuncts, condition);
     }
 }

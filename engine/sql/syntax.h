@@ -50,6 +50,7 @@ struct node {
     const struct core *core; /* of an aggregate or window call */
     bool distinct, aggregate, varies;
     bool has_base;
+    bool merges; /* it is the coalesce that USING makes of a full join's keys */
     bool descending, nulls_first;
 
     const struct expr *shadow; /* see translate.h */
@@ -163,12 +164,16 @@ extern const struct binary_operator {
     enum precedence precedence;
 } binary_operators[];
 
-struct node *node_new(struct compiler *compiler, enum node_kind kind);
+struct node *node_make(struct compiler *compiler, enum node_kind kind);
 void node_add(struct compiler *compiler, struct node *parent, struct node *arg);
 struct node *node_wrap(struct compiler *compiler, enum node_kind kind, struct node *arg);
 struct node *node_unary(struct compiler *compiler, enum expr_op op, struct node *operand);
 struct node *node_binary(struct compiler *compiler, enum expr_op op, struct node *left, struct node *right);
 struct node *node_text(struct compiler *compiler, struct span text);
+/* A call with its first argument. */
+struct node *node_call(struct compiler *compiler, const char *name, struct node *arg);
+/* count(*), bound to a core. */
+struct node *node_count_rows(struct compiler *compiler, const struct core *core);
 
 static inline bool node_is(const struct node *node, enum expr_op op)
 {
@@ -194,10 +199,13 @@ typedef enum visit node_visit_fn(void *context, struct node *node);
 bool node_find(struct node *node, node_visit_fn *visit, void *context);
 bool node_reads_columns(struct node *node);
 bool node_varies(struct node *node);
+/* Whether it is a column of a dataset or view. */
+bool node_is_stored(const struct node *node);
 bool node_has_subquery(struct node *node);
+bool node_has_window(struct node *node);
 /* Whether it is true of every column that the node reads that it comes from within this source. */
 bool node_within(struct node *node, const struct source *source);
-/* Appends the operands of a chain of ANDs. The condition may be NULL. */
+/* Appends conditions that all hold exactly when this one does. The condition may be NULL. */
 void node_split(struct compiler *compiler, struct node *condition, node_list *conjuncts);
 
 /* The only core of a select that is neither compound nor VALUES, else NULL. */

@@ -1,0 +1,279 @@
+/* Filters, and subqueries as joins.
+ *
+ * IN and EXISTS that filter become semi and anti joins. A subquery that gives a value becomes a left join: with its one
+ * row if it stands alone, or with its rows grouped by the keys that tie it to the outer query. SQLite gets the rest. */
+#include "engine/ops/filter.h"
+#include "engine/sql/planner.h"
+#include "engine/sql/spool.h"
+
+/* A subquery's FROM and WHERE, apart from the conjuncts that read outer columns. */
+struct untied {
+    struct relation rows;
+    node_list ties;
+};
+
+static bool is_separable(const struct select *select)
+{
+    return !(select->holds & (HOLDS_COLLATION | HOLDS_RECURSION));
+}
+
+static bool is_independent(const struct source *source)
+{
+    if (source->kind == SOURCE_JOIN)
+        return is_independent(source->left) && is_independent(source->right);
+    return !source->select || !source->select->outer.count;
+}
+
+static bool untie(struct compiler *compiler, const struct select *select, struct untied *out)
+{
+    struct core *core = select_core(select);
+    if (!core || !core->from || select->whole || !is_separable(select) || !is_independent(core->from) ||
+        core->group.count || core->having || select->order.count || select->limit)
+        return false;
+    node_list conjuncts = {0}, local = {0};
+    *out = (struct untied){0};
+    node_split(compiler, core->where, &conjuncts);
+    for (uint32_t i = 0; i < conjuncts.count; i++) {
+        node_list *list = node_within(conjuncts.items[i], core->from) ? &local : &out->ties;
+        list_push(compiler, *list, conjuncts.items[i]);
+    }
+    out->rows = plan_from(compiler, core->from, local);
+    return true;
+}
+
+static bool can_all(node_list nodes, node_list columns)
+{
+    for (uint32_t i = 0; i < nodes.count; i++)
+        if (!translate_can(nodes.items[i], columns))
+            return false;
+    return true;
+}
+
+/* Whether a native join with at least one key can test all the ties. */
+static bool can_join(struct compiler *compiler, const struct relation *outer, const struct untied *inner)
+{
+    bool keyed = false;
+    for (uint32_t i = 0; i < inner->ties.count; i++)
+        keyed |= plan_join_key(inner->ties.items[i], outer, &inner->rows, (struct node *[2]){0});
+    return keyed && can_all(inner->ties, nodes_joined(compiler, outer->columns, inner->rows.columns));
+}
+
+/* What stands before IN: one value, or those of a row. */
+static node_list tested_values(struct node *in)
+{
+    return in->args.items[0]->kind == NODE_LIST ? in->args.items[0]->args : in->args;
+}
+
+/* NOT IN is never true if the list holds a null, nor of a null unless the list is empty. */
+static struct relation exclude(struct compiler *compiler, struct relation input, struct node *value,
+                               struct untied *list)
+{
+    struct node *item = list->rows.columns.items[0], *item_is_null = node_unary(compiler, EXPR_IS_NULL, item);
+    const struct plan *spool = compiler_need(compiler, spool_plan(compiler->arena, list->rows.plan, compiler->err));
+    list->rows.plan = spool;
+    input = plan_join(compiler, input, list->rows, JOIN_ANTI, list->ties);
+    list->rows.plan = compiler_need(compiler, spool_again(compiler->arena, spool, compiler->err));
+    const struct expr *key = translate(compiler, item_is_null, &list->rows);
+    struct relation kinds = plan_group(compiler, list->rows, &key, (node_list){&item_is_null, 1}, (node_list){0}, true);
+    struct node *unknown = node_binary(compiler, EXPR_OR, item_is_null, node_unary(compiler, EXPR_IS_NULL, value));
+    return plan_join_on(compiler, (struct relation[]){input, kinds}, (uint32_t *[2]){0}, 0, JOIN_ANTI, unknown);
+}
+
+static bool filter_by_list(struct compiler *compiler, struct relation *input, struct node *in, bool negated)
+{
+    struct select *select = in->select;
+    node_list values = tested_values(in);
+    struct untied list = {0};
+    if (values.count != select->output->columns.count || (negated && values.count > 1) || node_varies(in) ||
+        !can_all(values, input->columns))
+        return false;
+    if (!select->outer.count)
+        list.rows = plan_select(compiler, select, select->output);
+    else if (negated || !untie(compiler, select, &list) || select_core(select)->aggregated)
+        return false;
+    for (uint32_t i = 0; i < values.count; i++) {
+        struct node *item =
+            select->outer.count ? select_core(select)->results.items[i].node : list.rows.columns.items[i];
+        list_push(compiler, list.ties, node_binary(compiler, EXPR_EQUAL, values.items[i], item));
+    }
+    if (!can_join(compiler, input, &list))
+        return false;
+    *input = negated ? exclude(compiler, *input, values.items[0], &list)
+                     : plan_join(compiler, *input, list.rows, JOIN_SEMI, list.ties);
+    return true;
+}
+
+static bool filter_by_join(struct compiler *compiler, struct relation *input, struct node *conjunct)
+{
+    bool negated = node_is(conjunct, EXPR_NOT);
+    struct node *test = negated ? conjunct->args.items[0] : conjunct;
+    if ((test->kind != NODE_IN_SELECT && test->kind != NODE_EXISTS) || !is_separable(test->select))
+        return false;
+    if (test->kind == NODE_IN_SELECT)
+        return filter_by_list(compiler, input, test, negated);
+    struct untied inner = {0};
+    if (!test->select->outer.count)
+        inner.rows = relation_limit(compiler, plan_select(compiler, test->select, test->select->output), 0, 1);
+    else if (!untie(compiler, test->select, &inner) || select_core(test->select)->aggregated ||
+             !can_join(compiler, input, &inner))
+        return false;
+    *input = plan_join(compiler, *input, inner.rows, negated ? JOIN_ANTI : JOIN_SEMI, inner.ties);
+    return true;
+}
+
+static struct relation filter_natively(struct compiler *compiler, struct relation input, node_list conjuncts)
+{
+    if (conjuncts.count) {
+        const struct expr *condition = translate(compiler, nodes_conjoined(compiler, conjuncts), &input);
+        input.plan = compiler_need(compiler, filter_plan(compiler->arena, input.plan, condition, compiler->err));
+    }
+    return input;
+}
+
+struct relation plan_filter(struct compiler *compiler, struct relation input, node_list conjuncts)
+{
+    uint32_t width = input.columns.count;
+    node_list cheap = {0}, costly = {0}, last = {0};
+    for (uint32_t i = 0; i < conjuncts.count; i++) {
+        node_list *list = translate_can(conjuncts.items[i], input.columns) ? &cheap : &costly;
+        list_push(compiler, *list, conjuncts.items[i]);
+    }
+    input = filter_natively(compiler, input, cheap);
+    for (uint32_t i = 0; i < costly.count; i++)
+        if (!filter_by_join(compiler, &input, costly.items[i]))
+            list_push(compiler, last, costly.items[i]);
+    input = filter_natively(compiler, plan_prepare(compiler, input, last), last);
+    relation_forget(compiler, &input, width); /* an outer join above could put nulls in them */
+    return input;
+}
+
+/* Joins each row to its group of the subquery's rows, of which `kept` is kept. */
+static bool join_groups(struct compiler *compiler, struct relation *outer, const struct untied *inner, node_list kept)
+{
+    uint32_t count = inner->ties.count;
+    const struct expr **group_keys = compiler_new(compiler, const struct expr *, count);
+    uint32_t *keys[2] = {compiler_new(compiler, uint32_t, count), compiler_new(compiler, uint32_t, count)};
+    struct relation sides[2] = {*outer, plan_prepare(compiler, inner->rows, kept)};
+    node_list labels = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        struct node *key[2];
+        const struct expr *exprs[2];
+        if (!plan_join_key(inner->ties.items[i], outer, &inner->rows, key))
+            return false;
+        plan_key_exprs(compiler, key, outer, &inner->rows, exprs);
+        keys[0][i] = relation_column(compiler, &sides[0], exprs[0]);
+        keys[1][i] = i;
+        group_keys[i] = exprs[1];
+        list_push(compiler, labels, NULL);
+    }
+    sides[1] = plan_group(compiler, sides[1], group_keys, labels, kept, true);
+    *outer = plan_join_on(compiler, sides, keys, count, JOIN_LEFT, NULL);
+    return true;
+}
+
+/* A row with no group is given nulls, but the count of no rows is 0. */
+static void count_nothing(struct compiler *compiler, struct relation *joined, struct node *call)
+{
+    bool counts = strcmp(call->name, "count") == 0;
+    if (!counts && strcmp(call->name, "total") != 0)
+        return;
+    struct sql_value zero = {.class = counts ? SQL_CLASS_INTEGER : SQL_CLASS_REAL};
+    const struct expr *args[] = {translate(compiler, call, joined), expr_constant(&compiler->builder, zero)};
+    int position = node_position(joined->columns, call);
+    relation_add(compiler, joined, compiler_need(compiler, expr_call(&compiler->builder, "coalesce", args, 2)), call);
+    joined->columns.items[position] = NULL;
+}
+
+/* Gives the node that computes a correlated subquery from what is kept of its groups, or NULL. */
+static struct node *value_of_groups(struct compiler *compiler, struct node *subquery, node_list *kept)
+{
+    struct core *core = select_core(subquery->select);
+    struct node *value = core->results.items[0].node;
+    if (subquery->kind == NODE_EXISTS) {
+        if (core->aggregated)
+            return NULL;
+        struct node *count = node_count_rows(compiler, core);
+        list_push(compiler, *kept, count);
+        return node_unary(compiler, EXPR_IS_TRUE, count);
+    }
+    if (core->aggregated)
+        *kept = plan_list_aggregates(compiler, (node_list){&value, 1}, subquery->select->outer);
+    else
+        list_push(compiler, *kept, value);
+    for (uint32_t i = 0; i < kept->count; i++)
+        if (!node_within(kept->items[i], core->from))
+            return NULL;
+    return kept->count && (core->aggregated || node_reads_columns(value)) ? value : NULL;
+}
+
+static void attach_correlated(struct compiler *compiler, struct relation *relation, struct node *subquery)
+{
+    struct untied inner;
+    node_list kept = {0};
+    struct relation joined = *relation;
+    if (!untie(compiler, subquery->select, &inner))
+        return;
+    struct node *value = value_of_groups(compiler, subquery, &kept);
+    if (!value || node_has_window(value) || node_varies(value) ||
+        !translate_can(value, nodes_joined(compiler, relation->columns, kept)) ||
+        !join_groups(compiler, &joined, &inner, kept))
+        return;
+    for (uint32_t i = 0; i < kept.count; i++)
+        if (kept.items[i]->aggregate)
+            count_nothing(compiler, &joined, kept.items[i]);
+    relation_add(compiler, &joined, translate(compiler, value, &joined), subquery);
+    relation_forget(compiler, &joined, relation->columns.count);
+    joined.columns.items[joined.columns.count - 1] = subquery;
+    *relation = joined;
+}
+
+struct attaching {
+    struct compiler *compiler;
+    struct relation *relation;
+};
+
+static enum visit attach(void *context, struct node *node)
+{
+    struct compiler *compiler = ((struct attaching *)context)->compiler;
+    struct relation *relation = ((struct attaching *)context)->relation;
+    if (node_position(relation->columns, node) >= 0)
+        return VISIT_PAST;
+    if (node->kind != NODE_SUBQUERY && node->kind != NODE_EXISTS)
+        return VISIT_INTO;
+    struct select *select = node->select;
+    if (!is_separable(select) || (node->kind == NODE_SUBQUERY && select->output->columns.count > 1))
+        return VISIT_PAST;
+    if (select->outer.count) {
+        attach_correlated(compiler, relation, node);
+    } else if (node->kind == NODE_SUBQUERY) {
+        struct relation first = relation_limit(compiler, plan_select(compiler, select, select->output), 0, 1);
+        first.columns = (node_list){&node, 1};
+        *relation =
+            plan_join_on(compiler, (struct relation[]){*relation, first}, (uint32_t *[2]){0}, 0, JOIN_LEFT, NULL);
+    }
+    return VISIT_PAST;
+}
+
+/* Of an aggregate call that the relation does not hold, it is the operands that are needed. */
+static void list_needed(struct compiler *compiler, struct node *node, const struct relation *relation,
+                        node_list *needed)
+{
+    if (node && node->aggregate && node_position(relation->columns, node) < 0) {
+        for (uint32_t i = 0; i < node->args.count; i++)
+            list_needed(compiler, node->args.items[i], relation, needed);
+        list_needed(compiler, node->filter, relation, needed);
+    } else if (node && !translate_can(node, relation->columns) && node_position(*needed, node) < 0) {
+        list_push(compiler, *needed, node);
+    }
+}
+
+struct relation plan_prepare(struct compiler *compiler, struct relation input, node_list nodes)
+{
+    node_list needed = {0};
+    for (uint32_t i = 0; i < nodes.count; i++)
+        if (node_has_subquery(nodes.items[i]))
+            node_find(nodes.items[i], attach, &(struct attaching){compiler, &input});
+    for (uint32_t i = 0; i < nodes.count; i++)
+        list_needed(compiler, nodes.items[i], &input, &needed);
+    return needed.count ? plan_sqlite_values(compiler, input, needed) : input;
+}

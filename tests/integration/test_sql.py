@@ -1,0 +1,209 @@
+"""What SQL promises beyond agreeing with SQLite: its differences, its refusals, and which engine runs what."""
+
+import json
+import threading
+
+import pytest
+from driver import wait_until
+
+PAY = {"pay.csv": "dept,who,zip,pay,day\nx,Al,01234,10.50,31/12/2020\nx,Bo,00501,3,02/01/2021\ny,Cy,99999,7.25,\n"}
+STRAY = {"t.csv": "id,x\n1,900\n2,10000\n3,-\n4,85\n"}
+PAIR = {"a.csv": "k,x\n1,p\n2,q\n,r\n", "b.csv": "k,y\n1,5\n1,6\n3,50\n"}
+# The same query as written, and with a table-valued function that makes SQLite run all of it.
+both_engines = pytest.mark.parametrize("also", ["", ", json_each('[0]') AS once"], ids=["native", "sqlite"])
+
+
+def spec(query, **options):
+    return {"name": "v", "sql": {"query": query, **options}}
+
+
+@both_engines
+def test_selected_columns_keep_their_text(run, also):
+    query = f"SELECT zip, pay, day, pay / 2 AS half FROM pay{also} WHERE day > '2020-06' ORDER BY pay"
+    assert run(query, PAY) == "zip,pay,day,half\n00501,3,02/01/2021,1.5\n01234,10.50,31/12/2020,5.25\n"
+
+
+def test_the_merged_key_of_a_full_join_keeps_its_text(run):
+    files = {"a.csv": "k,x\n1.50,p\n", "b.csv": "k,y\n1.5,q\n2.00,r\n"}
+    assert run("SELECT * FROM a FULL JOIN b USING (k) ORDER BY k", files) == "k,x,y\n1.50,p,q\n2.00,,r\n"
+
+
+def test_columns_beside_a_window_keep_their_text(run):
+    query = "SELECT pay, rank() OVER (ORDER BY pay) AS place FROM pay ORDER BY who"
+    assert run(query, PAY) == "pay,place\n10.50,3\n3,1\n7.25,2\n"
+
+
+@both_engines
+@pytest.mark.parametrize("query", ["SELECT pay, day FROM (SELECT * FROM pay){also} WHERE who = 'Al'",
+                                   "SELECT pay, day FROM pay{also} WHERE who = 'Al' GROUP BY pay",
+                                   "SELECT DISTINCT pay, day FROM pay{also} WHERE who = 'Al'"])  # fmt: skip
+def test_nested_and_grouped_values_print_as_in_sqlite(run, query, also):
+    assert run(query.format(also=also), PAY) == "pay,day\n10.5,2020-12-31\n"
+
+
+@both_engines
+def test_decimals_add_up_exactly(run, also):
+    files = {"t.csv": "n,x\n1,1000000000.10\n2,0.20\n3,-1000000000.00\n"}
+    assert run(f"SELECT sum(x) AS s, avg(x) AS a FROM t{also}", files) == "s,a\n0.3,0.1\n"
+
+
+@both_engines
+@pytest.mark.parametrize("use", ["x + 1", "x > 5000", "5000 < x", "x BETWEEN 1 AND 2", "-x", "sum(x)", "max(x)"])
+def test_text_used_as_a_number_fails_on_a_value_that_is_none(run, use, also):
+    message = run.error(f"SELECT {use} FROM t{also}", STRAY)
+    assert "'-'" in message and "null" in message
+
+
+@both_engines
+def test_text_used_as_a_number_is_read_as_one(run, also):
+    query = f"SELECT t.id, CASE WHEN x = '-' THEN 0 ELSE x > 100 END AS big FROM t{also} ORDER BY x"
+    assert run(query, STRAY) == "id,big\n4,0\n1,1\n2,1\n3,0\n"
+
+
+def test_a_window_orders_text_that_is_mostly_numbers_by_value(run):
+    assert run("SELECT x, rank() OVER (ORDER BY x) AS r FROM t", STRAY) == "x,r\n85,1\n900,2\n10000,3\n-,4\n"
+
+
+@both_engines
+def test_a_leading_zero_is_compared_as_written(run, also):
+    assert run(f"SELECT who FROM pay{also} WHERE zip = 00501 OR zip IN (01234, 7)", PAY) == "who\nAl\nBo\n"
+
+
+@both_engines
+def test_bare_strings_are_unknown_words_on_the_right_of_a_comparison(run, also):
+    query = f"SELECT who FROM pay{also} WHERE dept = x AND who IN (Bo, 0827X) AND zip = zip"
+    assert run(spec(query, bare_strings=True), PAY) == "who\nBo\n"
+    assert "no such column: woh" in run.error(spec("SELECT 1 FROM pay WHERE woh = Bo", bare_strings=True))
+    assert "no such column: Bo" in run.error(spec('SELECT 1 FROM pay WHERE who = "Bo"', bare_strings=True))
+
+
+@both_engines
+def test_parameters_stay_values(run, also):
+    query = f"SELECT ?2 AS a, ?1 AS b, ? IS NULL AS c FROM pay{also} LIMIT ?"
+    assert run(spec(query, params=["o'b; --", 0.1, None, 1]), PAY) == "a,b,c\n0.1,o'b; --,1\n"
+    assert run(spec(f"SELECT who FROM pay{also} WHERE pay > :least", params={"least": 8})) == "who\nAl\n"
+
+
+@pytest.mark.parametrize(("query", "params", "words"), [
+    ("SELECT woh FROM pay", [], "did you mean 'who'"),
+    ("SELECT * FROM pya", [], "did you mean 'pay'"),
+    ("SELECT lenght(who) FROM pay", [], "did you mean 'length'"),
+    ("SELECT group FROM pay", [], "double quotes"),
+    ("SELECT who FROM pay a, pay b", [], "ambiguous column name: who"),
+    ("SELECT who FROM pay WHERE count(*) > 1", [], "misuse of aggregate"),
+    ("SELECT ?, ?", [1], "no value for parameter 2"),
+    ("SELECT ?", [1, 2], "params has 2 values"),
+    ("SELECT ?", [[1]], "each of params"),
+    ("SELECT 1; SELECT 2", [], "only one statement"),
+    ("PRAGMA table_list", [], "only reads"),
+    ("WITH w AS (SELECT 1) DELETE FROM pay", [], "only reads"),
+    ("SELECT load_extension('x')", [], "not allowed"),
+    ("SELECT * FROM pragma_database_list()", [], "no such table-valued function"),
+    ("WITH w AS (SELECT * FROM w) SELECT * FROM w", [], "circular reference"),
+    pytest.param("SELECT " + "(" * 5000 + "1" + ")" * 5000, [], "nested too deeply", id="deep"),
+    pytest.param("SELECT 1" + " + 1" * 5000, [], "nested more than 1000", id="long"),
+    pytest.param("SELECT 1" + ", 1" * 2000, [], "at most 2000", id="wide"),
+])  # fmt: skip
+def test_a_bad_query_is_refused_with_its_cause(run, query, params, words):
+    assert words in run.error(spec(query, params=params), PAY)
+
+
+@pytest.mark.parametrize(("query", "expected"), [
+    ("SELECT * FROM a NATURAL FULL JOIN b", "k,x,y\n1,p,5\n1,p,6\n2,q,\n,r,\n3,,50\n"),
+    ("SELECT a.*, b.k FROM a JOIN b USING (k) LIMIT 1, 1", "k,x,k\n1,p,1\n"),
+    ("SELECT * FROM (SELECT K, k, k + 1 FROM a) LIMIT 1", "K,k:1,k + 1\n1,1,2\n"),
+    ("SELECT k % 2 AS odd, count(*) n FROM b WHERE odd GROUP BY odd HAVING n > 1", "odd,n\n1,3\n"),
+    ("SELECT y, max(k) FROM b", "y,max(k)\n50,3\n"),
+    ("SELECT rowid, x FROM a WHERE rowid > 2", "rowid,x\n3,r\n"),
+    ("SELECT x FROM a WHERE k NOT IN (SELECT k FROM b)", "x\nq\n"),
+    ("SELECT y FROM b WHERE k NOT IN (SELECT k FROM a)", "y\n"),
+    ("WITH ks AS (SELECT k FROM b) SELECT x FROM a WHERE k IN ks", "x\np\n"),
+    ("SELECT x, (SELECT count(*) FROM b WHERE b.k = a.k) AS n FROM a", "x,n\np,2\nq,0\nr,0\n"),
+    ("SELECT (SELECT max(a.k) FROM b) AS m FROM a", "m\n2\n"),
+    ("SELECT sum(y) OVER w AS s FROM b WINDOW v AS (PARTITION BY k), w AS (v ORDER BY y)", "s\n5\n11\n50\n"),
+    ("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c WHERE n > 1 LIMIT 2", "n\n2\n3\n"),
+    ("VALUES (2, 'b'), (1, 'a') UNION SELECT k, x FROM a WHERE k = 1 ORDER BY x DESC", "column1,column2\n1,p\n2,b\n1,a\n"),
+    ("SELECT json_object('ys', json_group_array(y)) AS j FROM b WHERE k = 3", 'j\n"{""ys"":[50]}"\n'),
+    ("SELECT x, j.value FROM a, json_each(json_array(k, 7)) j WHERE k = 2", "x,value\nq,2\nq,7\n"),
+    ("SELECT x FROM (SELECT x COLLATE NOCASE AS x FROM a) WHERE x = 'Q'", "x\nq\n"),
+    ("SELECT iif(k = 1, 'b', upper(x)) AS c FROM a ORDER BY c COLLATE NOCASE DESC", "c\nR\nQ\nb\n"),
+    ("WITH r AS (SELECT random() AS n FROM a) SELECT count(*) AS same FROM r, r s WHERE r.n = s.n", "same\n3\n"),
+    ("SELECT length(date('now')) AS n, typeof(current_time) AS t", "n,t\n10,text\n"),
+    ("CREATE VIEW v(one, two) AS SELECT k, x FROM a WHERE k = 1;", "one,two\n1,p\n"),
+])  # fmt: skip
+def test_corners_of_the_grammar(run, query, expected):
+    assert run(query, PAIR) == expected
+
+
+def test_computed_columns_get_their_true_types_in_typed_output(run):
+    query = "SELECT k + 1 AS n, json_extract('[1.5]', '$[0]') AS r, coalesce(k, 'none') AS t FROM a WHERE k = 1"
+    assert run({"name": "v.jsonl", "sql": query}, PAIR) == '{"n":2,"r":1.5,"t":1}\n'
+
+
+def test_a_chain_of_common_tables_that_are_each_read_twice_is_computed_once(run):
+    chain = "".join(
+        f", w{n + 1} AS (SELECT max(k) + 1 AS k FROM (SELECT k FROM w{n} UNION ALL SELECT k FROM w{n}))"
+        for n in range(10)
+    )
+    assert run(f"WITH w0 AS (SELECT k FROM b){chain} SELECT k FROM w10", PAIR) == "k\n13\n"
+
+
+def test_sqlite_spills_and_gives_the_same_bytes(run):
+    rows = 60_000
+    files = {"t.csv": "id,g,pad\n" + "".join(f"{n},{n * 7919 % 13},{'x' * 150}\n" for n in range(rows))}
+    query = """SELECT id, pad, row_number() OVER (PARTITION BY g) AS place,
+               (SELECT u.id FROM t u WHERE u.g = t.g AND u.id < t.id ORDER BY u.id DESC LIMIT 1) AS before FROM t"""
+    ample = run(query, files, threads=1)
+    assert ample.count("\n") == rows + 1 and ample.splitlines()[2] == f"13,{'x' * 150},2,0"
+    assert run(query, threads=3, memory="16M") == ample
+
+
+@pytest.mark.parametrize(("query", "engines"), [
+    ("SELECT DISTINCT upper(x) FROM a WHERE x LIKE 'p%' ORDER BY 1 LIMIT 2", {"native"}),
+    ("SELECT x, sum(y) FROM a LEFT JOIN b ON a.k = b.k AND y > a.k GROUP BY x HAVING count(DISTINCT y) > 0", {"native"}),
+    ("WITH w AS (SELECT k FROM a UNION SELECT k FROM b) SELECT * FROM w WHERE k > (SELECT min(k) FROM w)", {"native"}),
+    ("SELECT x FROM a WHERE k NOT IN (SELECT y FROM b) AND EXISTS (SELECT 1 FROM b WHERE b.k = a.k)", {"native"}),
+    ("SELECT y FROM b WHERE y > (SELECT avg(y) FROM b other WHERE other.k = b.k)", {"native"}),
+    ("SELECT x FROM a, b WHERE (a.k = b.k AND y = 5) OR (a.k = b.k AND x = 'q') ORDER BY x COLLATE NOCASE", {"native"}),
+    ("SELECT k, rank() OVER (ORDER BY sum(y)) FROM b GROUP BY k", {"native", "sqlite"}),
+])  # fmt: skip
+def test_the_plan_shows_which_engines_run(mount, query, engines):
+    mnt = mount(PAIR)
+    mnt.submit(spec(query))
+    assert {operator["engine"] for operator in mnt.job("v", "plan")["operators"]} == engines
+
+
+def test_a_filter_runs_below_the_join_and_below_sqlite(mount):
+    mnt = mount(PAIR)
+    mnt.submit(spec("SELECT rank() OVER (ORDER BY x) FROM a, b WHERE a.k = b.k AND y > 5"))
+    operators = mnt.job("v", "plan")["operators"]
+    assert [each["op"] for each in operators if each["op"] in ("filter", "join", "query")] == [
+        "filter",
+        "join",
+        "query",
+    ]
+    assert "y > 5" in json.dumps(operators)
+
+
+@pytest.mark.parametrize("call", ["random()", "date('NOW')", "strftime('%s')", "current_date"])
+def test_a_view_cannot_use_the_clock_or_chance(mount, call):
+    assert "params" in mount(PAIR).refusal(spec(f"SELECT {call} FROM a"))["hint"]
+
+
+@both_engines
+def test_a_view_cannot_read_the_clock_through_its_data(mount, also):
+    mnt = mount({"t.csv": "n,at\n1,2020-01-01\n2,now\n"})
+    mnt.submit(spec(f"SELECT date(at) FROM t{also}"))
+    assert "params" in mnt.failure("v.csv")["hint"]
+
+
+def test_an_endless_query_can_be_cancelled(mount):
+    mnt = mount(PAIR)
+    mnt.submit(spec("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c WHERE n < 0"))
+    errors = []
+    reader = threading.Thread(target=lambda: errors.append(mnt.failure("v.csv")))
+    reader.start()
+    wait_until(lambda: mnt.job("v")["state"] == "running")
+    mnt.submit({"cancel": "v"})
+    reader.join()
+    assert "cancel" in errors[0]["message"]

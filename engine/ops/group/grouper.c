@@ -161,7 +161,7 @@ static int write_record(const struct grouper *grouper, struct group_table *table
 static int flush(const struct grouper *grouper, struct group_table *table, struct partitions *partitions,
                  unsigned level, struct error *err)
 {
-    size_t block_size = grouper->share / 8 / grouper->run->threads / partitions->count;
+    size_t block_size = grouper->share / 8 / grouper->run->threads / MAX(partitions->count, 1);
     if (!table->writer.drafts &&
         partition_writer_init(&table->writer, partitions, MIN(MAX(block_size, SMALLEST_BLOCK), LARGEST_BLOCK), err) < 0)
         return -1;

@@ -96,11 +96,11 @@ static int pick_update(const struct aggregate *aggregate, const struct aggregate
             keep_extremes(aggregate, batch, SQL_CLASS_REAL, aggregate->direction > 0);
         return 0;
     }
-    const struct values *values = batch->operands[0], *ranks = batch->operands[is_bare(aggregate)];
+    const struct values *values = batch->operands[0], *ranks = is_bare(aggregate) ? batch->operands[1] : values;
     for (uint32_t i = 0; i < batch->count; i++)
         if (offer(aggregate, aggregate_state(aggregate, batch->entries[i]),
-                  ranks ? values_get(ranks, i) : (struct sql_value){0}, aggregate->positional ? batch->positions[i] : 0,
-                  values_get(values, i), batch) < 0)
+                  aggregate->direction ? values_get(ranks, i) : (struct sql_value){0},
+                  aggregate->positional ? batch->positions[i] : 0, values_get(values, i), batch) < 0)
             return -1;
     return 0;
 }

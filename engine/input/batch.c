@@ -9,8 +9,18 @@ struct fault {
     size_t reason, text, text_size; /* offsets in fault_text */
 };
 
+/* What one long record blew up is not kept by every worker that meets one. */
+static void release_if_large(struct buffer *buffer)
+{
+    if (buffer->capacity > 2 * MIB)
+        buffer_release(buffer);
+}
+
 int batch_begin(struct batch *batch, struct run *run, uint32_t width, struct error *err)
 {
+    release_if_large(&batch->morsel.store);
+    release_if_large(&batch->scratch);
+    release_if_large(&batch->fault_text);
     batch->morsel = (struct morsel){.store = batch->morsel.store};
     batch->scratch.size = 0;
     batch->last = false;

@@ -24,7 +24,18 @@ struct csv_file {
     size_t retry_size;   /* how long it must be before it is worth another parse */
 };
 
+/* A batch's notes. */
+enum {
+    CSV_NOTE_LOADED, /* the morsel was read, so any failure came from parsing it */
+    CSV_NOTE_TAKEN,  /* how much of it is whole records */
+};
+
 int csv_open(struct cursor *cursor, enum split split, struct error *err);
 int csv_parse(const struct cursor *cursor, struct batch *batch, struct error *err);
 int csv_stitch(struct cursor *cursor, struct batch *batch, struct error *err);
+
+/* Returns 1 once the morsel's whole records are in the chunk, or -1, or 0 if it declines; restart the batch then. */
+int csv_parse_vectors(const struct csv_file *file, struct batch *batch, struct error *err);
+/* Spaces alone, or the Ctrl-Z with which DOS ended a file: these make no row where there are several columns. */
+bool csv_is_filler(struct span line);
 #endif

@@ -115,6 +115,7 @@ ALWAYS_INLINE bool rows_are_whole(const char *text, const struct csv_index *inde
 enum csv_outcome SIMD_NAME(csv_index)(const char *text, size_t size, struct csv_index *index)
 {
     struct indexing state = {.text = text, .size = size, .to = index->bounds + 1, .carries.after_separator = 1};
+    bool whole = true;
     index->bounds[0] = 0;
     while (state.at < size) { /* a stretch at a time, so that its rows are checked while they are in L1 */
         size_t end = MIN(state.at + CSV_STRETCH_BYTES, size), first_row = state.rows;
@@ -125,14 +126,13 @@ enum csv_outcome SIMD_NAME(csv_index)(const char *text, size_t size, struct csv_
         while (state.at < end)
             if (!index_block(&state) && !index->trusted)
                 return CSV_REWRITE;
-        if (state.rows * index->width >= (size_t)(state.to - index->bounds) ||
-            !rows_are_whole(text, index, first_row, state.rows))
-            return CSV_IRREGULAR;
+        whole = whole && state.rows * index->width < (size_t)(state.to - index->bounds) &&
+                rows_are_whole(text, index, first_row, state.rows);
     }
     index->rows = (uint32_t)state.rows;
     index->has_high_bytes = state.high;
     index->has_inner_lines = state.inner_lines;
-    return CSV_DONE;
+    return whole ? CSV_DONE : CSV_RAGGED;
 }
 
 /* Keeps the quotes of the value from `start` to `end`, or gives it some. Returns the bytes that this adds. */

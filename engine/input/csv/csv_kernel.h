@@ -7,8 +7,8 @@
 
 enum csv_outcome {
     CSV_DONE,
-    CSV_REWRITE,   /* not in chunk form, though csv_rewrite may bring it there */
-    CSV_IRREGULAR, /* for dialect_read */
+    CSV_REWRITE, /* not in chunk form, though csv_rewrite may bring it there */
+    CSV_RAGGED,  /* the cells are indexed, but some rows are blank or of another width */
     CSV_NO_ROOM,
 };
 

@@ -1,4 +1,4 @@
-/* Reading one record, byte by byte. Beyond RFC 4180 it takes what people really write, wherever that has only one
+/* Reading one record, value by value. Beyond RFC 4180 it takes what people really write, wherever that has only one
  * likely meaning: any of the three line ends, a quote inside an unquoted value, spaces after a closing quote, and a
  * quoted value on one line whose inner quotes were not doubled. */
 #include "engine/input/csv/dialect.h"
@@ -25,7 +25,8 @@ static bool is_space(char byte)
 
 static bool has_prefix(const char *at, const char *end, struct span prefix)
 {
-    return (size_t)(end - at) >= prefix.size && *at == prefix.data[0] && memcmp(at, prefix.data, prefix.size) == 0;
+    return (size_t)(end - at) >= prefix.size && *at == prefix.data[0] &&
+           (prefix.size == 1 || memcmp(at, prefix.data, prefix.size) == 0);
 }
 
 static bool ends_line(const struct parser *parser, const char *at)
@@ -108,10 +109,30 @@ static bool is_escape(const struct parser *parser, const char *at)
     return parser->dialect->escape && *at == parser->dialect->escape && at + 1 < parser->end;
 }
 
+/* Copies bytes, sixteen at a time, up to the first that is `stop` or may need more than copying. */
+ALWAYS_INLINE const char *put_ordinary(struct parser *parser, const char *at, char stop)
+{
+    typedef char sixteen __attribute__((vector_size(16)));
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    for (size_t count = 16; count == 16;) {
+        sixteen bytes;
+        memcpy(&bytes, at, 16);
+        memcpy(parser->to, &bytes, 16);
+        halves found = (halves)((bytes == ',') | (bytes == '"') | (bytes == '\n') | (bytes == '\r') | (bytes == stop) |
+                                (bytes == parser->dialect->escape));
+        size_t low = found[0] ? (size_t)__builtin_ctzll(found[0]) / 8 : 8;
+        size_t high = found[1] ? (size_t)__builtin_ctzll(found[1]) / 8 : 8;
+        count = MIN(low + (high & -(low / 8)), (size_t)(parser->end - at));
+        parser->to += count;
+        at += count;
+    }
+    return at;
+}
+
 static void read_plain(struct parser *parser)
 {
-    const char *at = parser->at;
-    while (!ends_value(parser, at)) {
+    const char *at = parser->at, *delimiter = parser->dialect->delimiter.data;
+    while (!ends_value(parser, at = delimiter ? put_ordinary(parser, at, *delimiter) : at)) {
         if (unlikely(is_escape(parser, at)))
             at = put_escaped(parser, at);
         else
@@ -157,6 +178,7 @@ static enum record_status read_quoted(struct parser *parser, struct error *err)
     char quote = *parser->at;
     const char *at = parser->at + 1;
     for (;;) {
+        at = put_ordinary(parser, at, quote);
         if (at == parser->end)
             return parser->ends ? refuse_unclosed(err) : RECORD_UNFINISHED;
         if (unlikely(is_escape(parser, at))) {
@@ -197,7 +219,7 @@ static bool pass_separator(struct parser *parser)
     if (!ends_line(parser, parser->at)) {
         bool spaced = *parser->at == ' ';
         parser->record->spaced += spaced;
-        parser->record->bare += !spaced;
+        parser->record->bare += !spaced && *parser->at != parser->dialect->quote;
         parser->at += spaced && parser->dialect->padded;
     }
     return true;

@@ -34,13 +34,13 @@ struct record {
     bool has_line_end;
     uint32_t count, filled; /* its values, and those up to the last that is not null */
     char *filled_end;       /* where those end in the output */
-    uint32_t spaced, bare;  /* delimiters with a space after them, and with something else on their line */
+    uint32_t spaced, bare;  /* delimiters with a space after them, and with an unquoted value right after them */
 };
 
 /* The most bytes that dialect_read writes for this much text. */
 size_t dialect_bound(const struct dialect *dialect, size_t size);
 /* Reads the record at the start of `text`, which is not empty, and writes its values as cells with a comma after each.
- * `ends` says that no text follows. Sets *err for RECORD_BAD. */
+ * Both need slack. `ends` says that no text follows. Sets *err for RECORD_BAD. */
 enum record_status dialect_read(const struct dialect *dialect, struct span text, bool ends, char *to,
                                 struct record *record, struct error *err);
 #endif

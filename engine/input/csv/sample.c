@@ -8,6 +8,7 @@
 #include "engine/value/date.h"
 #include "engine/value/judge.h"
 #include "engine/value/number.h"
+#include "engine/value/spelling.h"
 
 #define COLUMNS_ASKED 128
 #define ROWS_ASKED 40
@@ -51,7 +52,7 @@ int sample_read(struct sample *sample, const struct dialect *dialect, struct spa
         row.bad = status == RECORD_BAD;
         if (row.bad)
             record = (struct record){.lines = 1, .count = 1, .filled_end = to};
-        bool counts = row.bad || (status == RECORD_ROW && (record.filled || sample->count));
+        bool counts = row.bad || (status == RECORD_ROW && record.filled && without_outer_spaces(record.text).size);
         if (counts)
             add_row(sample, row, &record);
         row.after_blank = !counts && (row.after_blank || status != RECORD_COMMENT);
@@ -83,14 +84,13 @@ static bool is_placeholder(struct span cell)
 
 static enum shape shape_of(struct span cell)
 {
-    while (cell.size && cell.data[0] == ' ')
-        cell = (struct span){cell.data + 1, cell.size - 1};
+    cell = without_outer_spaces(cell);
     if (!cell.size || (cell.size <= 4 && is_placeholder(cell)))
         return SHAPE_NULL;
     bool digits = false, letters = false;
     for (size_t i = 0; i < cell.size && i < 64; i++) {
-        digits |= cell.data[i] >= '0' && cell.data[i] <= '9';
-        letters |= cell.data[i] & 0x80 || ((cell.data[i] | 0x20) >= 'a' && (cell.data[i] | 0x20) <= 'z');
+        digits |= is_digit(cell.data[i]);
+        letters |= cell.data[i] & 0x80 || is_letter(cell.data[i]);
     }
     if (!digits)
         return SHAPE_TEXT;
@@ -110,7 +110,7 @@ static int small_integer(struct span cell)
 {
     int value = cell.size && cell.size <= 6 ? 0 : -1;
     for (size_t i = 0; i < cell.size && value >= 0; i++)
-        value = cell.data[i] >= '0' && cell.data[i] <= '9' ? value * 10 + (cell.data[i] - '0') : -1;
+        value = is_digit(cell.data[i]) ? value * 10 + (cell.data[i] - '0') : -1;
     return value;
 }
 
@@ -174,28 +174,44 @@ static bool numbers_are_names(const struct column_survey *columns, uint32_t coun
     return numbers > 1 && step == 1 && previous == numbers - 1 && below && !integers;
 }
 
+enum vote {
+    VOTE_NONE,
+    VOTE_LIKE,     /* the top value has the shape of those below */
+    VOTE_MISSING,  /* it is null, above numbers or dates */
+    VOTE_DOUBTFUL, /* it has another shape, but so have some below */
+    VOTE_UNLIKE,
+    VOTE_COUNT,
+};
+
+static enum vote vote_of(const struct column_survey *column)
+{
+    const uint8_t *below = column->shapes;
+    enum shape shape = shape_of(column->top);
+    unsigned typed = below[SHAPE_NUMBER] + below[SHAPE_DATE] + below[SHAPE_FIGURES];
+    if (shape != SHAPE_NULL && shape != SHAPE_TEXT && (below[shape] || !(typed + below[SHAPE_TEXT])))
+        return VOTE_LIKE;
+    if (typed <= below[SHAPE_TEXT] || (shape != SHAPE_NULL && column->repeats_top))
+        return VOTE_NONE;
+    return shape == SHAPE_NULL ? VOTE_MISSING : below[shape] ? VOTE_DOUBTFUL : VOTE_UNLIKE;
+}
+
 enum first_row sample_judge_row(const struct sample *sample, uint32_t row)
 {
     struct column_survey columns[COLUMNS_ASKED];
-    uint32_t count = MIN(sample->rows[row].count, COLUMNS_ASKED);
+    uint32_t count = MIN(sample->rows[row].count, COLUMNS_ASKED), votes[VOTE_COUNT] = {0};
     survey_columns(sample, row, columns, count);
     if (numbers_are_names(columns, count))
         return FIRST_ROW_NAMES;
-    unsigned like = 0, unlike = 0, doubtful = 0;
-    for (const struct column_survey *column = columns; column < columns + count; column++) {
-        const uint8_t *below = column->shapes;
-        enum shape shape = shape_of(column->top);
-        unsigned typed = below[SHAPE_NUMBER] + below[SHAPE_DATE] + below[SHAPE_FIGURES];
-        if (shape == SHAPE_NULL) /* the first column often has no name, where it labels the rows */
-            like += typed > below[SHAPE_TEXT] && (column > columns || column->top.size);
-        else if (shape != SHAPE_TEXT && (below[shape] || !(typed + below[SHAPE_TEXT])))
-            like++;
-        else if (typed > below[SHAPE_TEXT] && !column->repeats_top)
-            *(below[shape] ? &doubtful : &unlike) += 1;
-    }
-    if (unlike || (doubtful && !like))
-        return like ? FIRST_ROW_UNLIKE : FIRST_ROW_NAMES;
-    return like ? FIRST_ROW_DATA : FIRST_ROW_TEXT;
+    /* The first column often has no name, where it labels the rows. */
+    for (uint32_t i = count && !columns[0].top.size; i < count; i++)
+        votes[vote_of(&columns[i])]++;
+    if (!votes[VOTE_LIKE] && (votes[VOTE_UNLIKE] || votes[VOTE_DOUBTFUL]))
+        return FIRST_ROW_NAMES;
+    if (!votes[VOTE_UNLIKE])
+        return votes[VOTE_LIKE] || votes[VOTE_MISSING] ? FIRST_ROW_DATA : FIRST_ROW_TEXT;
+    /* Headers have numbers for their later columns, as in id,10,20. A row that starts with one has a stray value. */
+    return vote_of(&columns[0]) == VOTE_LIKE && votes[VOTE_LIKE] >= votes[VOTE_UNLIKE] ? FIRST_ROW_DATA
+                                                                                       : FIRST_ROW_UNLIKE;
 }
 
 uint32_t sample_usual_count(const struct sample *sample, uint32_t first)
@@ -229,8 +245,19 @@ unsigned sample_typed_percent(const struct sample *sample, uint32_t first)
 
 /* What the rows above a candidate for the table's first row have in common. */
 struct preamble {
-    bool narrower, lone, remarks, phrases;
+    bool narrower; /* they have fewer values */
+    bool lone;     /* they have one each */
+    bool phrases;  /* which has several words */
+    bool remarks;  /* they start with #, and the first as a sentence does */
 };
+
+static bool is_remark(const struct sample *sample, uint32_t row, bool needs_words)
+{
+    const char *at = NULL;
+    struct span cell = sample_next_cell(sample, row, &at);
+    return cell.size && cell.data[cell_is_quoted(cell)] == '#' &&
+           (!needs_words || cell.size == 1 || memchr(cell.data, ' ', cell.size));
+}
 
 static struct preamble survey_preamble(const struct sample *sample, uint32_t first)
 {
@@ -238,11 +265,11 @@ static struct preamble survey_preamble(const struct sample *sample, uint32_t fir
     for (uint32_t row = 0; row < first; row++) {
         const char *at = NULL;
         struct span cell = sample_next_cell(sample, row, &at);
-        bool remark = cell.size && cell.data[cell_is_quoted(cell)] == '#';
         uint32_t values = sample->rows[row].values;
-        preamble.narrower &= values < sample->rows[first].values || remark;
+        preamble.narrower &= values < sample->rows[first].values || is_remark(sample, row, true);
         preamble.lone &= values == 1 && (row == 0 || shape_of(cell) == SHAPE_TEXT);
-        preamble.remarks &= remark && (cell.size == 1 || memchr(cell.data, ' ', cell.size));
+        preamble.remarks &= is_remark(sample, row, row == 0 || values > 1) &&
+                            (values == 1 || sample->rows[row].count != sample->rows[first].count);
         preamble.phrases &= memchr(cell.data, ' ', cell.size) != NULL;
     }
     return preamble;
@@ -256,17 +283,37 @@ static bool has_data_above(const struct sample *sample, uint32_t first)
     return false;
 }
 
+/* Whether one word above rows of text is a title. It is a header if those could be one column's values, with the
+ * delimiter in them by chance; so they must be even, and cut by tabs or into three at least. */
+static bool is_plainly_table(const struct sample *sample, uint32_t first)
+{
+    uint32_t count = sample->rows[first].count;
+    for (uint32_t row = first; row < sample->count; row++)
+        if (sample->rows[row].count != count)
+            return false;
+    const char *delimiter = sample->dialect.delimiter.data;
+    if (!delimiter || first + 1 == sample->count)
+        return false;
+    return *delimiter == '\t' || (count >= 3 && (*delimiter != ',' || sample->rows[0].count == count));
+}
+
+static bool continues_remarks(const struct sample *sample, uint32_t row)
+{
+    return is_remark(sample, row, true) &&
+           (sample->rows[row].values == 1 || (row + 1 < sample->count && is_remark(sample, row + 1, false)));
+}
+
 /* The less a row looks like a header, the more the rows above it must look like titles. */
 static bool starts_table(const struct sample *sample, uint32_t first, uint32_t usual_count)
 {
     const struct sample_row *row = &sample->rows[first];
     /* Rows may end in a delimiter that the header lacks, and the header may lack its first name. */
-    if (row->bad || row->values * 2 < usual_count || row->count + 1 < usual_count)
+    if (row->bad || row->values * 2 < usual_count || row->count + 1 < usual_count || continues_remarks(sample, first))
         return false;
     bool double_spaced = first + 1 < sample->count && row[1].after_blank;
     bool set_apart = row->after_blank && !double_spaced;
     struct preamble above = survey_preamble(sample, first);
-    if (!above.narrower && !set_apart)
+    if (!above.narrower && !above.remarks && !set_apart)
         return false;
     switch (sample_judge_row(sample, first)) {
     case FIRST_ROW_NAMES:
@@ -275,8 +322,9 @@ static bool starts_table(const struct sample *sample, uint32_t first, uint32_t u
         return above.narrower && (set_apart || above.lone);
     case FIRST_ROW_TEXT:
         /* "full name" above "Smith, John" is a header, over values that lack their quotes. */
-        return above.narrower && row->values > 1 &&
-               (set_apart || above.remarks || (above.lone && above.phrases && row->bare));
+        return above.remarks || (above.narrower && row->values > 1 &&
+                                 (set_apart || (above.lone && above.phrases && !row->spaced) ||
+                                  (above.lone && is_plainly_table(sample, first))));
     default:
         return row->values > 1 && (above.remarks || (above.lone && above.phrases && set_apart));
     }

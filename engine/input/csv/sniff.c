@@ -12,7 +12,7 @@ static bool is_padded(const struct sample *sample, uint32_t first)
 {
     uint32_t spaced = 0;
     for (uint32_t row = first; row < sample->count; row++) {
-        if (sample->rows[row].bare && sample->rows[row].values)
+        if (sample->rows[row].bare)
             return false;
         spaced += sample->rows[row].spaced;
     }

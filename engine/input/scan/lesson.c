@@ -29,6 +29,8 @@ static int watch_column(struct lesson *lesson, uint32_t index, const struct colu
     const struct table_column *column = &lesson->feed->layout->columns[index];
     const struct type *type = &column->column.type;
     bool known = column->checked && (use < USE_ORDER || type->kind != TYPE_TEXT || column->counted);
+    if (column_check_use(&column->column, use, err) < 0)
+        return -1;
     if (known && assumed && is_unusable(type, use))
         return judge_refuse_ambiguous(&column->column, err);
     /* Another scan of the table may have learned better since the plan was made. */

@@ -1,0 +1,250 @@
+"""Delimited text as people save it: dialects, titles, headers, options and faults."""
+
+import csv
+import io
+import json
+import random
+
+import pytest
+from driver import SHARED_DATA, SIMD_LEVELS, needs_shared_data
+
+pytestmark = pytest.mark.engine
+
+STOCK = "name,qty\nAl,10\nZoë,9\n"
+PLACES = "name,city,role\nAl,Oslo,cook\nBo,Lima,pilot\n"
+
+
+def copy(skip_bad=False, **options):
+    """A spec that gives the rows of `t` as they are."""
+    spec = {"name": "v", "dedup": {"from": {"name": "t"} | options, "key": 1, "keep": "first"}}
+    return spec | ({"on_error": "skip"} if skip_bad else {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,qty\r\nAl,10\r\nZoë,9\r\n",
+        "name,qty\rAl,10\rZoë,9",
+        "name,qty\r\r\nAl,10\rZoë,9\n",
+        '\ufeff"name","qty"\n"Al","10"\n"Zoë","9"',
+        "name;qty\nAl;10\nZoë;9\n",
+        "name\tqty\nAl\t10\nZoë\t9\n",
+        "name|qty|\nAl|10|\nZoë|9|\n",
+        "name\x01qty\nAl\x0110\nZoë\x019\n",
+        "sep=:\nname:qty\nAl:10\nZoë:9\n",
+        'name, qty\nAl, 10\nZoë,"9"\n',
+        "name   qty\n  Al    10\nZoë      9\n",
+        "name,qty\nAl,10,,\n,\n   \nZoë,9\n\n\x1a",
+        "name,qty,,\nAl,10,,\nZoë,9,,\n",
+        "Stock\nname,qty\nAl,10\nZoë,9\n",
+        "Stock report,\n,\nname,qty\nAl,10\nZoë,9\n",
+        "Stock, as counted, in March\n\nname;qty\nAl;10\nZoë;9\n",
+        "Counted by,Bo\nChecked by,Cy\n\nname,qty\nAl,10\nZoë,9\n",
+        "# counted in March, by hand, twice\n#\nname,qty\nAl,10\nZoë,9\n",
+        "name,qty\n\nAl,10\n\nZoë,9\n\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(run, text):
+    assert run(copy(), {"t.txt": text}) == STOCK
+
+
+@pytest.mark.parametrize("title", ["Staff list\n", "Staff\n\n", "Staff,,\n", "# by hand\n#\n", "  \n"])
+def test_a_title_is_found_above_text_alone(run, title):
+    assert run(copy(), {"t.csv": title + PLACES}) == PLACES
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_names_the_encoding_whatever_the_option_says(run, encoding):
+    assert run(copy(encoding="latin1"), {"t.csv": ("\ufeff" + STOCK).encode(encoding)}) == STOCK
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("land,2019,2020\nPeru,7,8\nChad,5,6\n", ["land", "2019", "2020"]),
+        ("land,2020\nPeru,7\nChad,5\n", ["land", "2020"]),
+        ("land,2021-01-31\nPeru,7\nChad,5\n", ["land", "2021-01-31"]),
+        ("id,10,20\n1,5,6\n2,7,8\n", ["id", "10", "20"]),
+        ("0,1,2\n0.5,0.25,1.5\n2.5,0.75,3.5\n", ["0", "1", "2"]),
+        (",name\n0,Al\n1,Bo\n", ["c1", "name"]),
+        ("q1,,q3\n1,2,3\n4,5,6\n", ["q1", "c2", "q3"]),
+        ("a,a,a_2,,c4\n1,2,3,4,5\n", ["a", "a_3", "a_2", "c4_2", "c4"]),
+        ("#id,name\n1,Al\n", ["#id", "name"]),
+        ("name,qty\n", ["name", "qty"]),
+        ("tags\na;b\nc\nd;e\n", ["tags"]),
+        ("Counts\n\nqty\n10\n9\n", ["qty"]),
+        ("# source: shop\n# by: hand\nqty\n10\n9\n", ["qty"]),
+        ("Al,2000\nBo,950\n", ["c1", "c2"]),
+        ("Al,1990,1995\nBo,1985,2001\n", ["c1", "c2", "c3"]),
+        ("Al,NA\nBo,5\n", ["c1", "c2"]),
+        ("Al,\nBo,5\n", ["c1", "c2"]),
+        ("1,Al,about 10\n2,Bo,9\n3,Cy,7\n", ["c1", "c2", "c3"]),
+        ("10.0.0.1,up\n10.0.0.2,down\n", ["c1", "c2"]),
+        ("9,Ada\n", ["c1", "c2"]),
+        ("1,5;2,5\n3,25;4,75\n", ["c1", "c2"]),
+        ("1,a;b\n2,c;d\n", ["c1", "c2"]),
+    ],
+)
+def test_a_first_row_is_a_header_unless_it_reads_like_those_below(run, text, names):
+    output = {"header": True}
+    assert next(csv.reader(io.StringIO(run(copy() | {"output": output}, {"t.csv": text})))) == names
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ('5" nail', '5" nail'),
+        ('"5" nail"', '5" nail'),
+        ('"say "hi" now"', 'say "hi" now'),
+        ('"Big" Al', '"Big" Al'),
+        ('"A" or "B"', '"A" or "B"'),
+        ('"a,b"  ', "a,b"),
+        ('"C:\\dir\\"', "C:\\dir\\"),
+        ('"a\r\nb\rc"', "a\r\nb\rc"),
+        ("'a'", "'a'"),
+    ],
+)
+def test_stray_quotes_have_their_one_likely_meaning(run, written, value):
+    result = run(copy(), {"t.csv": f"id,note,n\n1,{written},2\n"})
+    assert list(csv.reader(io.StringIO(result, newline=""))) == [["id", "note", "n"], ["1", value, "2"]]
+
+
+def test_quotes_alone_are_null_and_a_line_of_them_is_a_row(run):
+    assert run(copy(), {"t.csv": 'a,b\n1,""\n"",\n,\n'}) == 'a,b\n1,\n"",\n'
+
+
+@pytest.mark.parametrize(
+    ("options", "text"),
+    [
+        ({"delimiter": "::"}, "name::qty\nAl::10\nZoë::9\n"),
+        ({"delimiter": "→"}, "name→qty\nAl→10\nZoë→9\n"),
+        ({"delimiter": "whitespace"}, 'name \t qty \n"Al" 10\n Zoë\t9\n'),
+        ({"skip": 2}, 'a,b\n"open\nname,qty\nAl,10\nZoë,9\n'),
+        ({"footer": 2}, "name,qty\nAl,10\nZoë,9\nTotal,19\nend, of, report\n\n"),
+        ({"comment": "//"}, '// a "note\nname,qty\nAl,10\n// b,c,d\nZoë,9\n'),
+        ({"quote": "'"}, "'name','qty'\n'Al',10\n'Zoë','9'\n"),
+        ({"columns": ["name", "qty"]}, "Al,10\nZoë,9\n"),
+        ({"columns": ["name", "qty"]}, "who,count\nAl,10\nZoë,9\n"),
+        ({"format": "fixed", "widths": [5, 3]}, "name qty\nAl    10\r\nZoë    9  \n"),
+    ],
+)
+def test_options_override_the_guesses(run, options, text):
+    assert run(copy(**options), {"t.csv": text}) == STOCK
+
+
+def test_an_escape_makes_the_next_character_plain(run):
+    text = 'a,b\n1,"say \\"hi\\""\n2,x\\,y\\\\z\n3,two\\nlines\n4,\\N\n'
+    expected = 'a,b\n1,"say ""hi"""\n2,"x,y\\z"\n3,"two\nlines"\n4,\\N\n'
+    assert run(copy(escape="\\"), {"t.csv": text}) == expected
+
+
+def test_with_no_quote_character_quotes_are_text(run):
+    assert run(copy(quote=""), {"t.tsv": 'a\tb\n1\t"x\n2\ty"\n'}) == 'a,b\n1,"""x"\n2,"y"""\n'
+
+
+def test_each_line_is_one_value_in_the_format_lines(run):
+    assert run(copy(format="lines"), {"t.txt": 'one, two\r\n\nsay "hi"\nlast'}) == '"one, two"\n"say ""hi"""\nlast\n'
+
+
+def test_named_null_markers_lose_their_text_and_the_usual_ones_keep_it(run):
+    assert run(copy(null=["-", "n,a"]), {"t.csv": 'id,n\n1,-\n2,NA\n3,"n,a"\n4,-5\n'}) == "id,n\n1,\n2,NA\n3,\n4,-5\n"
+
+
+def test_a_value_that_is_not_of_its_given_type_is_a_bad_row(run):
+    files = {"t.csv": "id,n\n1,5\n\n2,five\n3,7\n"}
+    message = run.error(copy(types={"n": "integer"}), files)
+    assert "t.csv" in message and "4" in message and "'five'" in message
+    assert run(copy(True, types={"n": "integer"})) == "id,n\n1,5\n3,7\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"delimiter": ""}, "delimiter"),
+        ({"delimiter": '"'}, "differ"),
+        ({"quote": "<<"}, "one character"),
+        ({"format": "cvs"}, "'csv'"),
+        ({"format": "fixed"}, "widths"),
+        ({"encoding": "utf-8//IGNORE"}, "unknown encoding"),
+        ({"types": {"qty": "float"}}, "integer, number, date or text"),
+        ({"types": {"qyt": "text"}}, "'qty'"),
+        ({"columns": ["a", "b", "c"]}, "3 names"),
+        ({"skip": -1}, "skip"),
+    ],
+)
+def test_a_bad_option_is_refused(run, options, said):
+    assert said in run.error(copy(**options), {"t.csv": STOCK})
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "said"),
+    [
+        ("a,b\n1,2\n3,4,5\n", 3, "3 values"),
+        ("id,part\n1,bolt,7\n2,nut,7\n3,pin,7\n", 2, "3 values"),
+        ("full name\nAsh, Al\nElm, Bo\n", 2, "delimiter"),
+        ('Stock list\n\na,b\n1,"x\ny"\n2,"z\n3,w\n', 6, "quote"),
+        ('a,b\n1,"x\n2,"y"\n', 2, "quote"),
+        ('a,"b\n1,2\n', 1, "quote"),
+        ('a,b\n1,"say \\"hi\\" now"\n', 2, "escape"),
+        ("a,b,c\n1,2,3\n4,5", 3, "cut off"),
+        (b"a,b\r\n1,2\r\n3,\xe9\r\n", 3, "encoding"),
+        (b"a,\xe9\n1,2\n", 1, "encoding"),
+        (b"a,b\n1,\xc3", 2, "UTF-8"),
+        ("a,b\n1,2\n".encode("utf-16-le"), 1, "utf-16le"),
+        ("a,b\n1,2\n".encode("utf-16") + b"\x00\xdc1\x00", 3, "UTF-16LE"),
+    ],
+)
+def test_a_fault_is_named_with_its_file_and_line(run, content, line, said):
+    message = run.error(copy(), {"t.csv": content})
+    assert f"t.csv:{line}:" in message and said in message
+
+
+def test_a_spreadsheet_under_the_name_of_a_csv_file_is_named_as_one(run):
+    assert "spreadsheet" in run.error(copy(), {"t.csv": b"PK\x03\x04\x14\x00\x06\x00"})
+
+
+def test_bad_rows_are_set_aside_and_counted(mount):
+    mnt = mount({"t.csv": b'a,b\n1,x\n2,x,y\n3\n4,\xff\n5,"open\n6,z\n'})
+    mnt.submit(copy(True))
+    assert mnt.read("v.csv") == "a,b\n1,x\n3,\n6,z\n"
+    counters = mnt.job("v")["counters"]
+    assert (counters["rejected"], counters["short_rows"]) == (3, 1)
+    rejects = (mnt / "jobs/v/rejects").read_text(errors="replace")
+    assert [row[:2] for row in csv.reader(io.StringIO(rejects))][-3:] == [["t.csv", line] for line in "356"]
+
+
+def test_the_schema_says_how_a_file_was_read(mount):
+    mnt = mount({"t.csv": "Stock list\n\nname;qty\nAl;10\n".encode("utf-16")})
+    mnt.submit(copy())
+    (read,) = mnt.job("v", "schema")["inputs"]
+    expected = {"format": "csv", "encoding": "UTF-16LE", "delimiter": ";", "header": True, "skip": 2}
+    assert {key: read[key] for key in expected} == expected
+
+
+@needs_shared_data
+def test_csv_spectrum_reads_as_its_json_says(run):
+    paths = sorted((SHARED_DATA / "csv-spectrum/csvs").glob("*.csv"))
+    assert len(paths) == 11
+    for path in paths:
+        rows = list(csv.DictReader(io.StringIO(run(copy(), {"t.csv": path.read_bytes()}), newline="")))
+        assert rows == json.loads((path.parents[1] / "json" / f"{path.stem}.json").read_text()), path.name
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_what_python_writes_reads_back_across_chunks(run, seed):
+    rng = random.Random(seed)
+    pieces = ["a", "Zoë", "12", " x", "a longer piece of text", "€"] + [",", ";", "\t", '"', "\n", "\r\n"] * (seed % 3)
+    values = ["".join(rng.choices(pieces, k=rng.choice([0, 1, 2, 9]))) for _ in range(500)]
+    rows = [["id", "a", "b"], *([str(number), *rng.choices(values, k=2)] for number in range(20000))]
+    rows[9000][1] = 'line, "of" many\n' * 30000 * (seed % 2)
+    saved = io.StringIO()
+    style = {"delimiter": ",;\t"[seed // 3], "lineterminator": rng.choice(["\n", "\r\n"])}
+    csv.writer(saved, quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), **style).writerows(rows)
+    expected = io.StringIO()
+    csv.writer(expected, lineterminator="\n").writerows(rows)
+    threads, simd = rng.choice([1, 3, 8]), SIMD_LEVELS[(seed + seed // 3) % 3]
+    assert run(copy(), {"t.csv": saved.getvalue()}, threads=threads, simd=simd) == expected.getvalue()
+
+    last_line = saved.getvalue().count("\n") + 1
+    surplus = style["delimiter"].join("1234") + "\n"
+    assert f"t.csv:{last_line}:" in run.error(copy(), {"t.csv": saved.getvalue() + surplus * 40000}, threads=threads)

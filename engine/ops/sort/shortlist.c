@@ -4,7 +4,7 @@
 #include "engine/ops/sort/radix_kernel.h"
 #include "engine/value/key_inline.h"
 
-enum lead_kind { LEAD_TEXT, LEAD_DATE, LEAD_ENCODED };
+#define ENCODED_AT_ONCE 128 /* reading a key as soon as its bytes are written would wait for them */
 
 /* The first eight bytes, filled up with zeros. */
 ALWAYS_INLINE uint64_t leading_word(const char *bytes, size_t size)
@@ -45,24 +45,38 @@ ALWAYS_INLINE uint64_t date_lead(const char *text)
            (key_word(text + 2) & 0xffff);
 }
 
-/* Returns the least. */
-ALWAYS_INLINE uint64_t fill_leads(enum lead_kind kind, struct shortlist *shortlist, const struct key_part *part,
-                                  const struct chunk *shared_chunk, uint32_t field)
+/* Each of these two returns the least lead. They copy the chunk, which the leads cannot then be taken to overwrite. */
+ALWAYS_INLINE uint64_t read_leads(struct shortlist *shortlist, const struct key_part *part, struct chunk chunk,
+                                  uint32_t field, bool dates)
 {
-    const struct chunk chunk = *shared_chunk; /* a copy, which the leads cannot be taken to overwrite */
     uint64_t *leads = (uint64_t *)shortlist->leads.data, least = UINT64_MAX;
     uint64_t turn = -(uint64_t)part->descending, null = part->nulls_first ? 0 : UINT64_MAX;
-    enum key_path path = key_path_of(part);
-    char *bytes = shortlist->scratch.data;
     for (uint32_t row = 0; row < chunk.rows; row++) {
         struct span cell = chunk_cell(&chunk, row, field);
         uint64_t lead = null;
-        if (kind == LEAD_ENCODED)
-            lead = leading_word(bytes, (size_t)(key_put(bytes, part, path, cell) - bytes));
-        else if (likely(cell.size))
-            lead = turn ^ (kind == LEAD_DATE ? date_lead(cell.data) : text_lead(shortlist, key_text_of(cell)));
+        if (likely(cell.size))
+            lead = turn ^ (dates ? date_lead(cell.data) : text_lead(shortlist, key_text_of(cell)));
         leads[row] = lead;
         least = MIN(least, lead);
+    }
+    return least;
+}
+
+static uint64_t encode_leads(struct shortlist *shortlist, const struct key_part *part, struct chunk chunk,
+                             uint32_t field)
+{
+    uint64_t *leads = (uint64_t *)shortlist->leads.data, least = UINT64_MAX;
+    enum key_path path = key_path_of(part);
+    for (uint32_t first = 0; first < chunk.rows; first += ENCODED_AT_ONCE) {
+        uint32_t count = MIN(ENCODED_AT_ONCE, chunk.rows - first);
+        char *starts[ENCODED_AT_ONCE + 1];
+        starts[0] = shortlist->scratch.data;
+        for (uint32_t i = 0; i < count; i++)
+            starts[i + 1] = key_put(starts[i], part, path, chunk_cell(&chunk, first + i, field));
+        for (uint32_t i = 0; i < count; i++) {
+            leads[first + i] = leading_word(starts[i], (size_t)(starts[i + 1] - starts[i]));
+            least = MIN(least, leads[first + i]);
+        }
     }
     return least;
 }
@@ -78,13 +92,14 @@ static int find_leads(struct shortlist *shortlist, const struct key_part *part, 
     } else if (key_path_of(part) == KEY_PATH_TEXT) {
         if (!shortlist->started)
             choose_prefix(shortlist, chunk, field);
-        *least = fill_leads(LEAD_TEXT, shortlist, part, chunk, field);
+        *least = read_leads(shortlist, part, *chunk, field, false);
     } else if (part->mode == KEY_DATE && part->type.kind == TYPE_DATE && part->type.plain) {
-        *least = fill_leads(LEAD_DATE, shortlist, part, chunk, field);
+        *least = read_leads(shortlist, part, *chunk, field, true);
     } else {
-        if (buffer_reserve(&shortlist->scratch, memory, key_bound(part, chunk->size), err) < 0)
+        size_t size = key_bound(part, chunk->size) + ENCODED_AT_ONCE * key_bound(part, 0);
+        if (buffer_reserve(&shortlist->scratch, memory, size, err) < 0)
             return -1;
-        *least = fill_leads(LEAD_ENCODED, shortlist, part, chunk, field);
+        *least = encode_leads(shortlist, part, *chunk, field);
     }
     return 0;
 }

@@ -74,7 +74,7 @@ static int vet_edited(struct workspace *workspace, const struct roster *edited, 
 {
     struct run_control control = compute_control(workspace);
     struct survey survey = {workspace, .roster = future};
-    struct planner planner = {&survey, .control = &control};
+    struct planner planner = {&survey, .control = &control, .offline = true};
     int status = 0;
     for (size_t i = 0; status == 0 && i < edited->count; i++) {
         survey.candidate = edited->jobs[i];

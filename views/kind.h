@@ -41,7 +41,8 @@ struct planning {
         uint32_t column;
     } * aliases;
     uint32_t alias_count;
-    /* Set by a kind whose types are known only from its values: it is filled in by the time the run ends. */
+    /* Set by a kind whose types are known only from its values: it is filled in by the time the run ends.
+     * A column that is still provisional then has its input's type. */
     const struct schema *observed;
 
     struct planning_state *state; /* the workspace's own */

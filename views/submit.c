@@ -62,12 +62,12 @@ static bool has_same_body(const struct job *job, const struct job *old)
            json_equal(old->spec.body, job->spec.body);
 }
 
-/* With the lock held. */
-static void retire(struct job *job, bool discard, bool replaced)
+/* With the lock held. A successor with the same inputs will want the views below that are being computed. */
+static void retire(struct job *job, const struct job *successor)
 {
     job->retired = true;
-    job->discarded = discard;
-    demand_cancel(job, !replaced);
+    job->discarded = !successor || successor->home != job->home;
+    demand_cancel(job, !successor || !json_equal(successor->inputs, job->inputs));
 }
 
 /* Drops the reference that a roster had to a job which is no longer in it. */
@@ -117,7 +117,7 @@ int submit_install(struct roster *roster, struct job *job, struct error *err)
     else if (roster_reserve(roster, 1, err) < 0 || (real && job_save(job, err) < 0))
         status = -1;
     else if ((old = roster_put(roster, job)) && real)
-        retire(old, old->home != job->home, true);
+        retire(old, job);
     pthread_mutex_unlock(&workspace->lock);
     let_go(old, real);
     return status;
@@ -131,7 +131,7 @@ int submit_remove(struct roster *roster, struct job *job, struct error *err)
     int status = real ? store_drop(workspace->store, job->spec.name, err) : 0;
     struct job *removed = status == 0 ? roster_remove(roster, job->spec.name) : NULL;
     if (removed && real)
-        retire(removed, true, false);
+        retire(removed, NULL);
     pthread_mutex_unlock(&workspace->lock);
     let_go(removed, real);
     return status;

@@ -1,12 +1,14 @@
 """The cache, the store and running jobs, under the faults that a long-lived mount meets."""
 
 import contextlib
+import itertools
 import json
 import os
 import resource
 import shutil
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -285,16 +287,22 @@ def test_an_input_that_changes_while_it_is_read_never_gives_a_mixture(mount, dat
 
 
 def test_a_log_that_keeps_growing_is_read_up_to_its_last_whole_line(mount, data):
-    mnt = mount({"t.csv": numbers(100_000)})
+    mnt = mount({"t.csv": numbers(100_000) + "100000,"})
     mnt.submit(sort("v"))
-    with open(data / "t.csv", "ab", buffering=0) as log:
-        log.write(b"100000,")
-        grown = os.stat(log.fileno()).st_size
-        with repeating(lambda: log.write(b"whole\n100000,")):
-            wait_until(lambda: os.stat(log.fileno()).st_size > grown)
-            text = mnt.read("v.csv")
+    writes = []
+
+    def append():
+        writes.append(time.monotonic())
+        with open(data / "t.csv", "a") as log:
+            log.write("whole\n100000,")
+
+    with repeating(append):
+        wait_until(lambda: len(writes) > 1)
+        text = mnt.read("v.csv")
+        writes.append(time.monotonic())
     assert text.startswith(numbers(100_000) + "100000,whole\n")
-    assert set(text.splitlines()[100_001:]) <= {"100000,whole", "100000,"}
+    stalled = max(later - earlier for earlier, later in itertools.pairwise(writes)) > 0.01
+    assert stalled or "100000,\n" not in text, "only a writer that stalls may be taken to have finished"
 
 
 def test_cancel_fails_the_waiting_reader_and_meanwhile_a_small_job_runs(mount):
@@ -327,6 +335,15 @@ def test_cancelling_a_view_stops_what_was_being_computed_for_it_alone(mount):
         mnt.submit({"cancel": "v"})
         assert reader.wait() == 1
     assert mnt.job("slow")["state"] == "failed"
+
+
+def test_a_view_can_be_cancelled_while_others_wait_for_the_view_below(mount):
+    mnt = mount(TABLE)
+    mnt.submit([ENDLESS, "CREATE VIEW v AS SELECT * FROM slow;"])
+    with waiting_reader(mnt, "slow"), waiting_reader(mnt, "v") as reader:
+        mnt.submit({"cancel": "v"})
+        assert reader.wait() == 1
+        assert [mnt.job(name)["state"] for name in ("slow", "v")] == ["running", "failed"]
 
 
 def test_ten_thousand_views_are_the_limit_and_need_no_descriptor_each(mount):

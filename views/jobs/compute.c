@@ -145,7 +145,8 @@ static int run_step(struct attempt *attempt, int (*step)(struct attempt *, struc
     return status;
 }
 
-/* A second planning knows the types that the scans found. Columns that it adds were missing from the run. */
+/* A second planning knows the types that the scans found, and the kind those of the columns that it computed.
+ * Columns that the second planning adds were missing from the run. */
 static int find_final_schema(struct attempt *attempt, struct schema *out, struct error *err)
 {
     struct blueprint *blueprint = &attempt->blueprint, again;
@@ -154,51 +155,48 @@ static int find_final_schema(struct attempt *attempt, struct schema *out, struct
                            .count = planned->count};
     if (!out->columns)
         return -1;
-    for (uint32_t i = 0; i < out->count; i++) {
-        out->columns[i] = planned->columns[i];
-        out->columns[i].provisional = false;
-        if (observed)
-            out->columns[i].type = observed->columns[blueprint->selected ? blueprint->selected[i] : i].type;
-    }
-    if (observed)
-        return 0;
     int status = planner_plan(attempt->planner, attempt->computation->view, PLAN_ROWS, &again, err);
     if (status == 0 && again.plan->schema.count != out->count)
         status = error_set(err, ERROR_REDO, "the columns changed");
-    for (uint32_t i = 0; status == 0 && i < out->count; i++)
-        out->columns[i].type = again.plan->schema.columns[i].type;
+    for (uint32_t i = 0; status == 0 && i < out->count; i++) {
+        const struct column *seen =
+            observed ? &observed->columns[blueprint->selected ? blueprint->selected[i] : i] : NULL;
+        out->columns[i] = planned->columns[i];
+        out->columns[i].type = seen && !seen->provisional ? seen->type : again.plan->schema.columns[i].type;
+        out->columns[i].provisional = false;
+    }
     blueprint_release(&again);
     return status;
 }
 
-static void close_table(void *table)
+static int finish_expectations(struct attempt *attempt, const struct plan *rows, struct error *err)
 {
-    table_close(table);
-}
-
-/* The rows that were just written, read back if they can be, and else made again. */
-static const struct plan *plan_written(struct attempt *attempt, const struct schema *schema, struct error *err)
-{
-    const struct output_summary *summary = &attempt->summary;
-    struct arena *arena = &attempt->blueprint.arena;
-    if (!summary->chunk_form)
-        return attempt->blueprint.plan;
-    struct table *table = table_open_rows(attempt->spec->name, schema, attempt->computation->fd, summary->rows_start,
-                                          summary->bytes, summary->rows_start > 0, err);
-    return table && arena_defer(arena, close_table, table, err) == 0 ? scan_plan(arena, table, err) : NULL;
-}
-
-static int check_expectations(struct attempt *attempt, const struct schema *schema, struct error *err)
-{
-    if (attempt->verdict.code) {
-        *err = attempt->verdict;
-        return -1;
-    }
-    const struct plan *rows = plan_written(attempt, schema, err);
     const json_t *counters = json_object_get(attempt->computation->report, "counters");
     attempt->planner->round++; /* so that a plan of offending rows gets the tables that have been checked */
     return rows ? expect_finish(&attempt->blueprint.planning, attempt->spec, rows, attempt->summary.rows, counters, err)
                 : -1;
+}
+
+/* The rows that were just written are read back if they can be, and else made again. */
+static int check_expectations(struct attempt *attempt, const struct schema *schema, struct error *err)
+{
+    const struct output_summary *summary = &attempt->summary;
+    if (attempt->verdict.code) {
+        *err = attempt->verdict;
+        return -1;
+    }
+    if (!summary->chunk_form)
+        return finish_expectations(attempt, attempt->blueprint.plan, err);
+    struct table *table = table_open_rows(attempt->spec->name, schema, attempt->computation->fd, summary->rows_start,
+                                          summary->bytes, summary->rows_start > 0, err);
+    if (!table)
+        return -1;
+    int status, attempts = 0;
+    do
+        status = finish_expectations(attempt, scan_plan(&attempt->blueprint.arena, table, err), err);
+    while (status < 0 && err->code == ERROR_REDO && ++attempts < MAX_ATTEMPTS);
+    table_close(table);
+    return status;
 }
 
 static int report_layout(struct attempt *attempt, struct error *err)

@@ -108,38 +108,37 @@ static struct result *obtain(struct survey *survey, enum product product, struct
 }
 
 /* The readers of a job that was replaced meanwhile get its successor. */
-static void answer_batch(struct job *job, enum product product, struct result *result, const struct error *err)
+static void answer_all(struct job *job, enum product product, struct waiter **waiters, struct result *result,
+                       const struct error *err)
 {
-    struct lane *lane = &job->lanes[product];
     pthread_mutex_lock(&job->workspace->lock);
-    struct waiter *batch = lane->batch;
+    struct waiter *waiter = *waiters;
     bool retired = job->retired;
-    lane->batch = NULL;
+    *waiters = NULL;
     pthread_mutex_unlock(&job->workspace->lock);
-    for (struct waiter *next; batch; batch = next) {
-        next = batch->next;
+    for (struct waiter *next; waiter; waiter = next) {
+        next = waiter->next;
         if (retired)
-            workspace_demand(job->workspace, job->spec.name, product, batch->answer, batch->context);
+            workspace_demand(job->workspace, job->spec.name, product, waiter->answer, waiter->context);
         else
-            batch->answer(batch->context, result ? result_hold(result) : NULL, result ? NULL : err);
-        free(batch);
+            waiter->answer(waiter->context, result ? result_hold(result) : NULL, result ? NULL : err);
+        free(waiter);
     }
 }
 
 /* With the lock held. */
-static void join_batch(struct lane *lane)
+static void move_waiters(struct waiter **to, struct waiter **from)
 {
-    struct waiter **end = &lane->batch;
-    while (*end)
-        end = &(*end)->next;
-    *end = lane->waiting;
-    lane->waiting = NULL;
+    while (*to)
+        to = &(*to)->next;
+    *to = *from;
+    *from = NULL;
 }
 
 static bool take_batch(struct job *job, struct lane *lane)
 {
     pthread_mutex_lock(&job->workspace->lock);
-    join_batch(lane);
+    move_waiters(&lane->batch, &lane->waiting);
     bool served = lane->served = lane->batch;
     pthread_mutex_unlock(&job->workspace->lock);
     return served;
@@ -152,7 +151,7 @@ static void serve(void *object, int product)
         struct survey survey = {job->workspace, &job->workspace->roster, .candidate = job};
         struct error err;
         struct result *result = obtain(&survey, product, &err);
-        answer_batch(job, product, result, &err);
+        answer_all(job, product, &job->lanes[product].batch, result, &err);
         result_release(result);
         survey_release(&survey);
     }
@@ -198,13 +197,30 @@ void workspace_demand(struct workspace *workspace, const char *name, enum produc
     }
 }
 
-/* Later waiters may join a batch only if it is sure to fail, which it is while its product is being made. */
+static void turn_away(void *object, int product)
+{
+    struct job *job = object;
+    struct error err;
+    error_set(&err, ECANCELED, "cancelled");
+    answer_all(job, product, &job->lanes[product].cancelled, NULL, &err);
+    job_release(job);
+}
+
+/* The lane's own thread may be busy with a view below that others still want, so another thread answers. If none can
+ * be started, the lane's thread does when it can. */
 void demand_cancel(struct job *job, bool upstream)
 {
+    struct error ignored;
     produce_cancel(job, upstream);
-    for (enum product product = 0; product < PRODUCT_ROWS; product++)
-        if (job->lanes[product].batch && job->making[product])
-            join_batch(&job->lanes[product]);
+    for (enum product product = 0; product < PRODUCT_ROWS; product++) {
+        struct lane *lane = &job->lanes[product];
+        if (!lane->batch || !job->making[product] ||
+            crew_start(&job->workspace->crew, turn_away, job, product, &ignored) < 0)
+            continue;
+        job_hold(job);
+        move_waiters(&lane->cancelled, &lane->batch);
+        move_waiters(&lane->cancelled, &lane->waiting);
+    }
 }
 
 static void ignore_answer(void *context, struct result *result, const struct error *err)

@@ -11,9 +11,10 @@
 
 /* The demands for one product. */
 struct lane {
-    struct waiter *waiting; /* they came after the inputs were looked at, and need another look */
-    struct waiter *batch;   /* being served */
-    bool served;            /* a thread has the lane, or is about to */
+    struct waiter *waiting;   /* they came after the inputs were looked at, and need another look */
+    struct waiter *batch;     /* being served */
+    struct waiter *cancelled; /* about to be told so */
+    bool served;              /* a thread has the lane, or is about to */
 };
 
 /* The last state of the inputs for which there was a result. It is stored, so that mtimes outlast a mount. */
@@ -27,6 +28,7 @@ struct failure {
     struct digest inputs;
     enum product product; /* the view, or its rows */
     bool lasting;         /* the same inputs would fail again */
+    bool unsteady;        /* the inputs were changing, so the status shows it whatever they are now */
     struct error error;
 };
 

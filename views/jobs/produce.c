@@ -17,30 +17,6 @@ static bool makes_rows(const struct computation *computation)
     return !computation->derived && (computation->product == PRODUCT_VIEW || computation->product == PRODUCT_ROWS);
 }
 
-static bool has_readers(const struct job *job)
-{
-    return job->lanes[PRODUCT_VIEW].served || job->lanes[PRODUCT_PREVIEW].served;
-}
-
-static void stop(struct computation *computation, bool upstream)
-{
-    struct computation *innermost = computation->survey->innermost;
-    for (struct computation *inner = innermost; inner != computation; inner = inner->outer)
-        upstream = upstream && !has_readers(inner->view->job);
-    for (struct computation *inner = innermost; upstream && inner != computation; inner = inner->outer)
-        inner->control.cancelled = true;
-    computation->control.cancelled = true;
-}
-
-void produce_cancel(struct job *job, bool upstream)
-{
-    job->cancellations++;
-    for (enum product product = 0; product < PRODUCT_COUNT; product++)
-        if (job->making[product])
-            stop(job->making[product], upstream);
-    pthread_cond_broadcast(&job->workspace->changed);
-}
-
 /* With the lock held. */
 static int check_wanted(const struct computation *computation, struct error *err)
 {
@@ -57,13 +33,18 @@ static int check_wanted(const struct computation *computation, struct error *err
     return 0;
 }
 
-/* With the lock held. Computations of a job's rows may use its directories, so only one of them runs at a time. */
+static bool may_use_directories(const struct computation *computation)
+{
+    return !computation->derived && computation->product != PRODUCT_DROPPED;
+}
+
+/* With the lock held. */
 static bool is_claimed(const struct computation *computation)
 {
     struct computation *const *making = computation->view->job->making;
     for (enum product product = 0; product < PRODUCT_COUNT; product++)
-        if (making[product] &&
-            (product == computation->product || (makes_rows(computation) && makes_rows(making[product]))))
+        if (making[product] && (product == computation->product ||
+                                (may_use_directories(computation) && may_use_directories(making[product]))))
             return true;
     return false;
 }
@@ -107,18 +88,54 @@ static bool is_lasting(const struct computation *computation, int code)
     return !computation->survey->fleeting && !computation->view->job->spec.kind->refreshed;
 }
 
-/* Keeps the view's failure for its status, and for later readers of the same inputs. */
-static void remember_failure(const struct computation *computation, const struct error *err)
+/* With the lock held. Keeps the view's failure for its status, and for later readers of the same inputs. */
+static void keep_failure(const struct computation *computation, struct failure failure)
 {
     struct job *job = computation->view->job;
+    failure.inputs = computation->view->digest;
+    failure.product = computation->product;
+    if ((failure.product == PRODUCT_VIEW || failure.product == PRODUCT_ROWS) &&
+        (job->failure || (job->failure = malloc(sizeof *job->failure))))
+        *job->failure = failure;
+}
+
+static void remember_failure(const struct computation *computation, const struct error *err)
+{
+    struct survey *survey = computation->survey;
     bool lasting = is_lasting(computation, err->code);
-    computation->survey->fleeting = !lasting;
-    if (computation->product != PRODUCT_VIEW && computation->product != PRODUCT_ROWS)
-        return;
-    pthread_mutex_lock(&job->workspace->lock);
-    if (job->failure || (job->failure = malloc(sizeof *job->failure)))
-        *job->failure = (struct failure){computation->view->digest, computation->product, lasting, *err};
-    pthread_mutex_unlock(&job->workspace->lock);
+    survey->fleeting = !lasting;
+    pthread_mutex_lock(&survey->workspace->lock);
+    keep_failure(
+        computation,
+        (struct failure){.lasting = lasting, .unsteady = err->code == ESTALE || survey->growing, .error = *err});
+    pthread_mutex_unlock(&survey->workspace->lock);
+}
+
+static bool has_readers(const struct job *job)
+{
+    return job->lanes[PRODUCT_VIEW].served || job->lanes[PRODUCT_PREVIEW].served;
+}
+
+static void stop(struct computation *computation, bool upstream)
+{
+    struct computation *innermost = computation->survey->innermost;
+    for (struct computation *inner = innermost; inner != computation; inner = inner->outer)
+        upstream = upstream && !has_readers(inner->view->job);
+    for (struct computation *inner = innermost; upstream && inner != computation; inner = inner->outer)
+        inner->control.cancelled = true;
+    computation->control.cancelled = true;
+    struct failure failure = {0};
+    error_set(&failure.error, ECANCELED, "cancelled");
+    keep_failure(computation, failure);
+}
+
+void produce_cancel(struct job *job, bool upstream)
+{
+    job->cancellations++;
+    for (enum product product = 0; product < PRODUCT_COUNT; product++)
+        if (job->making[product])
+            stop(job->making[product], upstream);
+    pthread_cond_broadcast(&job->workspace->changed);
 }
 
 /* A view that failed in its output format may still have rows for others. */

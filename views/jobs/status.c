@@ -37,7 +37,7 @@ static json_t *status_active(const struct job *job)
     const struct computation *making = job->making[job->making[PRODUCT_ROWS] ? PRODUCT_ROWS : PRODUCT_VIEW];
     if (job->outcome)
         return json_copy(job->outcome);
-    return making || job->spec.kind->act ? status_running(making) : NULL;
+    return (making && !making->control.cancelled) || job->spec.kind->act ? status_running(making) : NULL;
 }
 
 struct artifact *status_result(struct survey *survey, struct origin *view)
@@ -54,8 +54,7 @@ static json_t *status_at_rest(struct survey *survey, struct origin *view)
     pthread_mutex_lock(&job->workspace->lock);
     const struct failure *failure = job->failure;
     struct digest stamped = job->stamp.inputs;
-    /* A failure that came of changing inputs is the last word until the view is read again. */
-    if (failure && (digest_equal(failure->inputs, view->digest) || failure->error.code == ESTALE))
+    if (failure && (digest_equal(failure->inputs, view->digest) || failure->unsteady))
         status = status_new("failed", NULL, &failure->error);
     else if (fresh)
         status = status_new("ready", fresh->report, NULL);

@@ -6,6 +6,9 @@
 
 #include "views/clock.h"
 
+/* The memory that a listed part takes, with its path. A long list leaves that much less of the budget to the rows. */
+#define BYTES_PER_LOOK (sizeof(struct part) + 128)
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const struct origin *)left)->name, ((const struct origin *)right)->name);
@@ -52,7 +55,9 @@ struct origin *survey_origin(struct survey *survey, const char *name, struct err
     find_view(survey, origin);
     if (!origin->job && find_dataset(survey, origin, err) < 0)
         return NULL;
-    survey->looks += 1 + origin->dataset.files.count;
+    size_t looks = 1 + origin->dataset.files.count;
+    survey->looks += looks;
+    survey->workspace->budget.working += looks * BYTES_PER_LOOK;
     if (tsearch(origin, &survey->index, compare_names))
         return origin;
     error_no_memory(err);
@@ -142,6 +147,7 @@ void survey_renew(struct survey *survey)
         artifact_release(origin->rows);
     }
     arena_release(&survey->arena);
+    survey->workspace->budget.working -= survey->looks * BYTES_PER_LOOK;
     *survey = (struct survey){survey->workspace, survey->roster, survey->candidate, .growing = survey->growing};
 }
 

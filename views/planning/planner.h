@@ -10,6 +10,7 @@ struct planner { /* set the first three, and leave the rest zero */
     /* Gives another view's rows, computing them if need be. NULL for plans that will not be run. */
     struct artifact *(*rows_of)(struct survey *survey, struct origin *view, struct error *err);
 
+    bool offline;  /* no server may be asked for an import's columns */
     bool bad_data; /* the last failure was the fault of the data or of another view, not of the spec */
     json_t *learned;
     struct opened *tables;

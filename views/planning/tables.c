@@ -87,12 +87,14 @@ static struct table *open_planned(struct planner *planner, struct origin *view, 
 {
     struct blueprint blueprint;
     struct table *table = NULL;
-    if (planner_plan(planner, view, PLAN_ROWS, &blueprint, err) == 0) {
+    bool fetched = view->job->spec.kind->refreshed, unasked = fetched && planner->offline;
+    int status = planner_plan(planner, view, unasked ? PLAN_CHECK : PLAN_ROWS, &blueprint, err);
+    if (status == 0 && unasked && !blueprint.plan->schema.count)
+        status = error_set(err, EAGAIN, "its columns are not known yet");
+    if (status == 0)
         table = table_open_rows(view->name, &blueprint.plan->schema, -1, 0, 0, 0, err);
-    } else if (err->code != ELOOP) {
-        /* That the server of an import cannot name its columns is reason to refuse a view on it. */
-        planner->bad_data = !view->job->spec.kind->refreshed;
-    }
+    else if (err->code != ELOOP) /* a server that was asked and cannot name the columns is reason to refuse a view */
+        planner->bad_data = !fetched || unasked;
     blueprint_release(&blueprint);
     return table;
 }

@@ -320,10 +320,13 @@ struct cache *cache_open(const char *dir, uint64_t limit, struct error *err)
         .configured_limit = limit, .lock = PTHREAD_MUTEX_INITIALIZER, .dir_lock = PTHREAD_MUTEX_INITIALIZER};
     snprintf(cache->dir, sizeof cache->dir, "%s/" LAYOUT_RESULTS, dir);
     chore_init(&cache->sealing, SEAL_DELAY, seal_ripe, cache);
-    if (file_make_dirs(cache->dir, err) == 0)
-        return cache;
-    free(cache);
-    return NULL;
+    if (file_make_dirs(cache->dir, err) < 0) {
+        free(cache);
+        return NULL;
+    }
+    if (limit) /* it may be lower than the last mount's */
+        make_room(cache, 0);
+    return cache;
 }
 
 void cache_close(struct cache *cache)

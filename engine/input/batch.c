@@ -44,7 +44,7 @@ void batch_restart(struct batch *batch)
     memset(batch->marks, 0, chunk->width);
     batch->lines = batch->short_rows = 0;
     batch->faults.size = batch->fault_text.size = 0;
-    batch->failed = false;
+    batch->failed = batch->lines_known = false;
     json_object_clear(batch->new_columns);
 }
 
@@ -59,11 +59,16 @@ void batch_release(struct batch *batch)
     json_decref(batch->new_columns);
 }
 
-int batch_reject(struct batch *batch, uint64_t line, struct span text, struct error *err)
+int batch_fail(uint64_t line, struct error *err)
 {
     err->line = line + 1;
+    return -1;
+}
+
+int batch_reject(struct batch *batch, uint64_t line, struct span text, struct error *err)
+{
     if (!batch->skips)
-        return -1;
+        return batch_fail(line, err);
     struct account *memory = &batch->chunk->run->memory;
     size_t reason_size = strlen(err->message) + 1;
     struct fault fault = {line, batch->fault_text.size, batch->fault_text.size + reason_size, text.size};

@@ -46,6 +46,7 @@ struct batch {
 
     struct chunk *chunk; /* empty at first, and schema.count wide (1 if there are no columns) */
     uint64_t lines;      /* how many the batch covers; left at 0, it is taken to be chunk->rows */
+    bool lines_known;    /* `lines` holds even if it is 0 */
     uint64_t short_rows;
     uint8_t *marks; /* by field, zeroed: bits of the reader's own that say what it met, for `amend` */
     bool last;      /* take returned 0: the batch is empty, is not parsed, and is the part's last to be stitched */
@@ -100,6 +101,8 @@ const struct reader *reader_choose(struct source *source, const struct part *par
 
 /* Reports a bad row, whose fault is already in *err. Returns 0 if it is set aside and reading goes on, else -1. */
 int batch_reject(struct batch *batch, uint64_t line, struct span text, struct error *err);
+/* Gives a line to a fault that ends the reading even when bad rows are skipped. Returns -1. */
+int batch_fail(uint64_t line, struct error *err);
 /* Says on which line the row about to be added (number chunk->rows) starts. Call it for every row, or for none if
  * row i is on line i. */
 int batch_place_row(struct batch *batch, uint64_t line, struct error *err);

@@ -49,7 +49,7 @@ static void shape(const struct scan *scan, struct scan_worker *worker, const str
     struct batch *batch = &worker->batch;
     chunk_free(worker->shaped);
     worker->shaped = NULL;
-    if (!batch->lines)
+    if (!batch->lines && !batch->lines_known)
         batch->lines = batch->chunk->rows;
     batch->failed = batch->failed || shape_batch(&scan->feed, part, batch, &worker->shaped, &batch->error) < 0;
 }

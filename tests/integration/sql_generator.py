@@ -43,8 +43,13 @@ FORMS = {
         "({text} || '') = 'ANT' COLLATE NOCASE",
     ],
 }  # fmt: skip
-CHOICES = ["CASE WHEN {truth} THEN {same} ELSE {same} END", "CASE {small} WHEN 1 THEN {same} WHEN {small} THEN {same} END",
-           "coalesce({same}, {same})", "nullif({same}, {same})", "iif({truth}, {same}, NULL)"]  # fmt: skip
+CHOICES = [
+    "CASE WHEN {truth} THEN {same} ELSE {same} END",
+    "CASE {small} WHEN 1 THEN {same} WHEN {small} THEN {same} END",
+    "coalesce({same}, {same})",
+    "nullif({same}, {same})",
+    "iif({truth}, {same}, NULL)",
+]
 AGGREGATES = {
     "small": ["count(*)", "count({any})", "count(DISTINCT {text})", "sum({small})", "sum(DISTINCT {small})",
               "max({small})", "count(*) FILTER (WHERE {truth})", "length(group_concat({text}))"],
@@ -90,8 +95,12 @@ class Generator:
         columns = [name for name, its_kind in scope if its_kind == kind]
         if columns and self.chance(0.75):
             return self.rng.choice(columns)
-        literals = {"small": ["0", "1", "2", "3", "(-1)"], "int": ["7", *(f"({edge})" for edge in EDGES)],
-                    "real": ["0.5", "2.0", "(-1.25)"], "text": ["'ant'", "'b'", "''", "'2'", "'2021-02-11'"]}  # fmt: skip
+        literals = {
+            "small": ["0", "1", "2", "3", "(-1)"],
+            "int": ["7", *(f"({edge})" for edge in EDGES)],
+            "real": ["0.5", "2.0", "(-1.25)"],
+            "text": ["'ant'", "'b'", "''", "'2'", "'2021-02-11'"],
+        }
         return "NULL" if self.chance(0.08) else self.rng.choice(literals[kind])
 
     def expression(self, kind, scope, depth):

@@ -34,9 +34,14 @@ def test_columns_beside_a_window_keep_their_text(run):
 
 
 @both_engines
-@pytest.mark.parametrize("query", ["SELECT pay, day FROM (SELECT * FROM pay){also} WHERE who = 'Al'",
-                                   "SELECT pay, day FROM pay{also} WHERE who = 'Al' GROUP BY pay",
-                                   "SELECT DISTINCT pay, day FROM pay{also} WHERE who = 'Al'"])  # fmt: skip
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT pay, day FROM (SELECT * FROM pay){also} WHERE who = 'Al'",
+        "SELECT pay, day FROM pay{also} WHERE who = 'Al' GROUP BY pay",
+        "SELECT DISTINCT pay, day FROM pay{also} WHERE who = 'Al'",
+    ],
+)
 def test_nested_and_grouped_values_print_as_in_sqlite(run, query, also):
     assert run(query.format(also=also), PAY) == "pay,day\n10.5,2020-12-31\n"
 
@@ -84,53 +89,65 @@ def test_parameters_stay_values(run, also):
     assert run(spec(f"SELECT who FROM pay{also} WHERE pay > :least", params={"least": 8})) == "who\nAl\n"
 
 
-@pytest.mark.parametrize(("query", "params", "words"), [
-    ("SELECT woh FROM pay", [], "did you mean 'who'"),
-    ("SELECT * FROM pya", [], "did you mean 'pay'"),
-    ("SELECT lenght(who) FROM pay", [], "did you mean 'length'"),
-    ("SELECT group FROM pay", [], "double quotes"),
-    ("SELECT who FROM pay a, pay b", [], "ambiguous column name: who"),
-    ("SELECT who FROM pay WHERE count(*) > 1", [], "misuse of aggregate"),
-    ("SELECT ?, ?", [1], "no value for parameter 2"),
-    ("SELECT ?", [1, 2], "params has 2 values"),
-    ("SELECT ?", [[1]], "each of params"),
-    ("SELECT 1; SELECT 2", [], "only one statement"),
-    ("PRAGMA table_list", [], "only reads"),
-    ("WITH w AS (SELECT 1) DELETE FROM pay", [], "only reads"),
-    ("SELECT load_extension('x')", [], "not allowed"),
-    ("SELECT * FROM pragma_database_list()", [], "no such table-valued function"),
-    ("WITH w AS (SELECT * FROM w) SELECT * FROM w", [], "circular reference"),
-    pytest.param("SELECT " + "(" * 5000 + "1" + ")" * 5000, [], "nested too deeply", id="deep"),
-    pytest.param("SELECT 1" + " + 1" * 5000, [], "nested more than 1000", id="long"),
-    pytest.param("SELECT 1" + ", 1" * 2000, [], "at most 2000", id="wide"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("query", "params", "words"),
+    [
+        ("SELECT woh FROM pay", [], "did you mean 'who'"),
+        ("SELECT * FROM pya", [], "did you mean 'pay'"),
+        ("SELECT lenght(who) FROM pay", [], "did you mean 'length'"),
+        ("SELECT group FROM pay", [], "double quotes"),
+        ("SELECT who FROM pay a, pay b", [], "ambiguous column name: who"),
+        ("SELECT who FROM pay WHERE count(*) > 1", [], "misuse of aggregate"),
+        ("SELECT ?, ?", [1], "no value for parameter 2"),
+        ("SELECT ?", [1, 2], "params has 2 values"),
+        ("SELECT ?", [[1]], "each of params"),
+        ("SELECT 1; SELECT 2", [], "only one statement"),
+        ("PRAGMA table_list", [], "only reads"),
+        ("WITH w AS (SELECT 1) DELETE FROM pay", [], "only reads"),
+        ("SELECT load_extension('x')", [], "not allowed"),
+        ("SELECT * FROM pragma_database_list()", [], "no such table-valued function"),
+        ("WITH w AS (SELECT * FROM w) SELECT * FROM w", [], "circular reference"),
+        pytest.param("SELECT " + "(" * 5000 + "1" + ")" * 5000, [], "nested too deeply", id="deep"),
+        pytest.param("SELECT 1" + " + 1" * 5000, [], "nested more than 1000", id="long"),
+        pytest.param("SELECT 1" + ", 1" * 2000, [], "at most 2000", id="wide"),
+    ],
+)
 def test_a_bad_query_is_refused_with_its_cause(run, query, params, words):
     assert words in run.error(spec(query, params=params), PAY)
 
 
-@pytest.mark.parametrize(("query", "expected"), [
-    ("SELECT * FROM a NATURAL FULL JOIN b", "k,x,y\n1,p,5\n1,p,6\n2,q,\n,r,\n3,,50\n"),
-    ("SELECT a.*, b.k FROM a JOIN b USING (k) LIMIT 1, 1", "k,x,k\n1,p,1\n"),
-    ("SELECT * FROM (SELECT K, k, k + 1 FROM a) LIMIT 1", "K,k:1,k + 1\n1,1,2\n"),
-    ("SELECT k % 2 AS odd, count(*) n FROM b WHERE odd GROUP BY odd HAVING n > 1", "odd,n\n1,3\n"),
-    ("SELECT y, max(k) FROM b", "y,max(k)\n50,3\n"),
-    ("SELECT rowid, x FROM a WHERE rowid > 2", "rowid,x\n3,r\n"),
-    ("SELECT x FROM a WHERE k NOT IN (SELECT k FROM b)", "x\nq\n"),
-    ("SELECT y FROM b WHERE k NOT IN (SELECT k FROM a)", "y\n"),
-    ("WITH ks AS (SELECT k FROM b) SELECT x FROM a WHERE k IN ks", "x\np\n"),
-    ("SELECT x, (SELECT count(*) FROM b WHERE b.k = a.k) AS n FROM a", "x,n\np,2\nq,0\nr,0\n"),
-    ("SELECT (SELECT max(a.k) FROM b) AS m FROM a", "m\n2\n"),
-    ("SELECT sum(y) OVER w AS s FROM b WINDOW v AS (PARTITION BY k), w AS (v ORDER BY y)", "s\n5\n11\n50\n"),
-    ("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c WHERE n > 1 LIMIT 2", "n\n2\n3\n"),
-    ("VALUES (2, 'b'), (1, 'a') UNION SELECT k, x FROM a WHERE k = 1 ORDER BY x DESC", "column1,column2\n1,p\n2,b\n1,a\n"),
-    ("SELECT json_object('ys', json_group_array(y)) AS j FROM b WHERE k = 3", 'j\n"{""ys"":[50]}"\n'),
-    ("SELECT x, j.value FROM a, json_each(json_array(k, 7)) j WHERE k = 2", "x,value\nq,2\nq,7\n"),
-    ("SELECT x FROM (SELECT x COLLATE NOCASE AS x FROM a) WHERE x = 'Q'", "x\nq\n"),
-    ("SELECT iif(k = 1, 'b', upper(x)) AS c FROM a ORDER BY c COLLATE NOCASE DESC", "c\nR\nQ\nb\n"),
-    ("WITH r AS (SELECT random() AS n FROM a) SELECT count(*) AS same FROM r, r s WHERE r.n = s.n", "same\n3\n"),
-    ("SELECT length(date('now')) AS n, typeof(current_time) AS t", "n,t\n10,text\n"),
-    ("CREATE VIEW v(one, two) AS SELECT k, x FROM a WHERE k = 1;", "one,two\n1,p\n"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT * FROM a NATURAL FULL JOIN b", "k,x,y\n1,p,5\n1,p,6\n2,q,\n,r,\n3,,50\n"),
+        ("SELECT a.*, b.k FROM a JOIN b USING (k) LIMIT 1, 1", "k,x,k\n1,p,1\n"),
+        ("SELECT * FROM (SELECT K, k, k + 1 FROM a) LIMIT 1", "K,k:1,k + 1\n1,1,2\n"),
+        ("SELECT k % 2 AS odd, count(*) n FROM b WHERE odd GROUP BY odd HAVING n > 1", "odd,n\n1,3\n"),
+        ("SELECT y, max(k) FROM b", "y,max(k)\n50,3\n"),
+        ("SELECT rowid, x FROM a WHERE rowid > 2", "rowid,x\n3,r\n"),
+        ("SELECT x FROM a WHERE k NOT IN (SELECT k FROM b)", "x\nq\n"),
+        ("SELECT y FROM b WHERE k NOT IN (SELECT k FROM a)", "y\n"),
+        ("WITH ks AS (SELECT k FROM b) SELECT x FROM a WHERE k IN ks", "x\np\n"),
+        ("SELECT x, (SELECT count(*) FROM b WHERE b.k = a.k) AS n FROM a", "x,n\np,2\nq,0\nr,0\n"),
+        ("SELECT (SELECT max(a.k) FROM b) AS m FROM a", "m\n2\n"),
+        ("SELECT sum(y) OVER w AS s FROM b WINDOW v AS (PARTITION BY k), w AS (v ORDER BY y)", "s\n5\n11\n50\n"),
+        (
+            "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c WHERE n > 1 LIMIT 2",
+            "n\n2\n3\n",
+        ),
+        (
+            "VALUES (2, 'b'), (1, 'a') UNION SELECT k, x FROM a WHERE k = 1 ORDER BY x DESC",
+            "column1,column2\n1,p\n2,b\n1,a\n",
+        ),
+        ("SELECT json_object('ys', json_group_array(y)) AS j FROM b WHERE k = 3", 'j\n"{""ys"":[50]}"\n'),
+        ("SELECT x, j.value FROM a, json_each(json_array(k, 7)) j WHERE k = 2", "x,value\nq,2\nq,7\n"),
+        ("SELECT x FROM (SELECT x COLLATE NOCASE AS x FROM a) WHERE x = 'Q'", "x\nq\n"),
+        ("SELECT iif(k = 1, 'b', upper(x)) AS c FROM a ORDER BY c COLLATE NOCASE DESC", "c\nR\nQ\nb\n"),
+        ("WITH r AS (SELECT random() AS n FROM a) SELECT count(*) AS same FROM r, r s WHERE r.n = s.n", "same\n3\n"),
+        ("SELECT length(date('now')) AS n, typeof(current_time) AS t", "n,t\n10,text\n"),
+        ("CREATE VIEW v(one, two) AS SELECT k, x FROM a WHERE k = 1;", "one,two\n1,p\n"),
+    ],
+)
 def test_corners_of_the_grammar(run, query, expected):
     assert run(query, PAIR) == expected
 
@@ -158,15 +175,27 @@ def test_sqlite_spills_and_gives_the_same_bytes(run):
     assert run(query, threads=3, memory="16M") == ample
 
 
-@pytest.mark.parametrize(("query", "engines"), [
-    ("SELECT DISTINCT upper(x) FROM a WHERE x LIKE 'p%' ORDER BY 1 LIMIT 2", {"native"}),
-    ("SELECT x, sum(y) FROM a LEFT JOIN b ON a.k = b.k AND y > a.k GROUP BY x HAVING count(DISTINCT y) > 0", {"native"}),
-    ("WITH w AS (SELECT k FROM a UNION SELECT k FROM b) SELECT * FROM w WHERE k > (SELECT min(k) FROM w)", {"native"}),
-    ("SELECT x FROM a WHERE k NOT IN (SELECT y FROM b) AND EXISTS (SELECT 1 FROM b WHERE b.k = a.k)", {"native"}),
-    ("SELECT y FROM b WHERE y > (SELECT avg(y) FROM b other WHERE other.k = b.k)", {"native"}),
-    ("SELECT x FROM a, b WHERE (a.k = b.k AND y = 5) OR (a.k = b.k AND x = 'q') ORDER BY x COLLATE NOCASE", {"native"}),
-    ("SELECT k, rank() OVER (ORDER BY sum(y)) FROM b GROUP BY k", {"native", "sqlite"}),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("query", "engines"),
+    [
+        ("SELECT DISTINCT upper(x) FROM a WHERE x LIKE 'p%' ORDER BY 1 LIMIT 2", {"native"}),
+        (
+            "SELECT x, sum(y) FROM a LEFT JOIN b ON a.k = b.k AND y > a.k GROUP BY x HAVING count(DISTINCT y) > 0",
+            {"native"},
+        ),
+        (
+            "WITH w AS (SELECT k FROM a UNION SELECT k FROM b) SELECT * FROM w WHERE k > (SELECT min(k) FROM w)",
+            {"native"},
+        ),
+        ("SELECT x FROM a WHERE k NOT IN (SELECT y FROM b) AND EXISTS (SELECT 1 FROM b WHERE b.k = a.k)", {"native"}),
+        ("SELECT y FROM b WHERE y > (SELECT avg(y) FROM b other WHERE other.k = b.k)", {"native"}),
+        (
+            "SELECT x FROM a, b WHERE (a.k = b.k AND y = 5) OR (a.k = b.k AND x = 'q') ORDER BY x COLLATE NOCASE",
+            {"native"},
+        ),
+        ("SELECT k, rank() OVER (ORDER BY sum(y)) FROM b GROUP BY k", {"native", "sqlite"}),
+    ],
+)
 def test_the_plan_shows_which_engines_run(mount, query, engines):
     mnt = mount(PAIR)
     mnt.submit(spec(query))

@@ -80,6 +80,16 @@ ALWAYS_INLINE uint64_t key_bytes_below(uint64_t word, uint8_t limit)
     return (word - 0x0101010101010101 * limit) & ~word & 0x8080808080808080;
 }
 
+/* How many digits start a plain number, after its sign. Its point and its separator are the only bytes below '0'. */
+ALWAYS_INLINE size_t key_whole_size(const char *digits)
+{
+    size_t size = 0;
+    uint64_t others;
+    while (!(others = key_bytes_below(load64(digits + size), '0')))
+        size += 8;
+    return size + (size_t)__builtin_ctzll(others) / 8;
+}
+
 /* The next two return NULL for a cell that needs the general way. */
 ALWAYS_INLINE char *key_put_plain_decimal(char *to, struct span cell, uint64_t turn)
 {
@@ -87,11 +97,7 @@ ALWAYS_INLINE char *key_put_plain_decimal(char *to, struct span cell, uint64_t t
                                                  1e7,  1e6,  1e5,  1e4,  1e3,  1e2,  1e1, 1};
     bool negative = cell.data[0] == '-';
     const char *digits = cell.data + negative;
-    size_t size = cell.size - negative, point = 0;
-    uint64_t others; /* the point and the separator after the cell are the only bytes below '0' */
-    while (!(others = key_bytes_below(load64(digits + point), '0')))
-        point += 8;
-    point += (size_t)__builtin_ctzll(others) / 8;
+    size_t size = cell.size - negative, point = key_whole_size(digits);
     size_t places = point < size ? size - point - 1 : 0;
     if (unlikely(point - 1 >= KEY_WHOLE_DIGITS || places > KEY_DECIMALS))
         return NULL;

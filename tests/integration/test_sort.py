@@ -101,11 +101,16 @@ def letters(rng, alphabet, longest):
     return "".join(rng.choices(alphabet, k=rng.randint(1, longest)))
 
 
+def decimal_text(rng):
+    text = f"{rng.uniform(-1, 1) * rng.choice([1, 500, 1e9]):.{rng.choice([0, 1, 2, 7])}f}"
+    return "0" if text == "-0" else text
+
+
 # Each shape is how to draw the value for row i, and how Python is to order it.
 SHAPES = {
     "integers": (lambda rng, i: str(rng.randint(-(10 ** rng.randint(1, 17)), 10 ** rng.randint(1, 17))), int),
     "rising": (lambda rng, i: str(i + rng.randrange(3)), int),
-    "decimals": (lambda rng, i: f"{rng.uniform(-500, 500):.{rng.choice([0, 1, 2, 9])}f}".replace("-0", "0"), Decimal),
+    "decimals": (lambda rng, i: decimal_text(rng), Decimal),
     "exponents": (lambda rng, i: f"{rng.randint(-(10**22), 10**22)}.{i % 7}e{rng.randint(-45, 5)}", Decimal),
     "dates": (lambda rng, i: str(datetime.date(1900, 1, 1) + datetime.timedelta(rng.randrange(70_000))), str),
     "few": (lambda rng, i: rng.choice(["north", "north-east", "south"]), str.encode),

@@ -45,9 +45,19 @@ ALWAYS_INLINE uint64_t date_lead(const char *text)
            (key_word(text + 2) & 0xffff);
 }
 
+/* The size of the whole part, above the first seven bytes. Zeros, the point and the end of the cell all give 0. */
+ALWAYS_INLINE uint64_t decimal_lead(struct span cell)
+{
+    bool negative = cell.data[0] == '-';
+    const char *digits = cell.data + negative;
+    uint64_t bytes = leading_word(digits, cell.size - negative) >> 8, is_digit = bytes >> 4 & 0x0101010101010101;
+    uint64_t size = (key_whole_size(digits) - 1) << 56 | (bytes & is_digit * 0x0f);
+    return ((uint64_t)1 << 63) + (negative ? -size : size);
+}
+
 /* Each of these two returns the least lead. They copy the chunk, which the leads cannot then be taken to overwrite. */
 ALWAYS_INLINE uint64_t read_leads(struct shortlist *shortlist, const struct key_part *part, struct chunk chunk,
-                                  uint32_t field, bool dates)
+                                  uint32_t field, enum type_kind kind)
 {
     uint64_t *leads = (uint64_t *)shortlist->leads.data, least = UINT64_MAX;
     uint64_t turn = -(uint64_t)part->descending, null = part->nulls_first ? 0 : UINT64_MAX;
@@ -55,7 +65,9 @@ ALWAYS_INLINE uint64_t read_leads(struct shortlist *shortlist, const struct key_
         struct span cell = chunk_cell(&chunk, row, field);
         uint64_t lead = null;
         if (likely(cell.size))
-            lead = turn ^ (dates ? date_lead(cell.data) : text_lead(shortlist, key_text_of(cell)));
+            lead = turn ^ (kind == TYPE_DATE     ? date_lead(cell.data)
+                           : kind == TYPE_NUMBER ? decimal_lead(cell)
+                                                 : text_lead(shortlist, key_text_of(cell)));
         leads[row] = lead;
         least = MIN(least, lead);
     }
@@ -92,9 +104,11 @@ static int find_leads(struct shortlist *shortlist, const struct key_part *part, 
     } else if (key_path_of(part) == KEY_PATH_TEXT) {
         if (!shortlist->started)
             choose_prefix(shortlist, chunk, field);
-        *least = read_leads(shortlist, part, *chunk, field, false);
+        *least = read_leads(shortlist, part, *chunk, field, TYPE_TEXT);
     } else if (part->mode == KEY_DATE && part->type.kind == TYPE_DATE && part->type.plain) {
-        *least = read_leads(shortlist, part, *chunk, field, true);
+        *least = read_leads(shortlist, part, *chunk, field, TYPE_DATE);
+    } else if (key_path_of(part) == KEY_PATH_DECIMAL) {
+        *least = read_leads(shortlist, part, *chunk, field, TYPE_NUMBER);
     } else {
         size_t size = key_bound(part, chunk->size) + ENCODED_AT_ONCE * key_bound(part, 0);
         if (buffer_reserve(&shortlist->scratch, memory, size, err) < 0)

@@ -55,4 +55,4 @@ class Oracle:
         self.files = {}
         expected = self.lines(query)
         difference = next(((a, b) for a, b in zip(got, expected, strict=False) if a != b), None)
-        assert (difference, len(got)) == (None, len(expected)), query
+        assert not difference and len(got) == len(expected), f"{difference}, {len(got)}/{len(expected)} rows: {query}"

@@ -53,15 +53,15 @@ SHAPES = [
 
 
 def expression(random, depth):
-    if depth == 0 or random.random() < 0.1:
+    if depth == 0:
         return f"({random.choice(NUMERIC_LEAVES if random.random() < 0.7 else TEXT_LEAVES)})"
     shape = random.choice(SHAPES)
-    return shape.format(*(expression(random, depth - 1) for _ in range(4)), column=random.choice(COLUMNS))
+    return shape.format(*(expression(random, random.randrange(depth)) for _ in range(4)), column=random.choice(COLUMNS))
 
 
 def valid_expressions(random, oracle, count):
     while count:
-        candidate = expression(random, random.randint(1, 3))
+        candidate = expression(random, random.randint(1, 4))
         try:
             oracle.db.execute(f"SELECT {candidate} FROM t").fetchall()
         except sqlite3.OperationalError:
@@ -107,8 +107,8 @@ def test_numbers_of_every_length_are_read_exactly(run, simd):
 
 
 def test_numbers_in_other_spellings_have_their_values(run):
-    files = {"t.csv": 'i,x\n+5,"1,200.5"\nNA,1e-2\n"1,000",N/A\n', "u.csv": "k;x\na;1.200,5\nb;3.000\nc;0,25\n"}
-    assert run("SELECT i + 1 AS i, x * 2 AS x FROM t", files) == "i,x\n6,2401.0\n,0.02\n1001,\n"
+    files = {"t.csv": 'i,x\n+5,"1,200.5"\nNA,1e-2\n"1,000,000",N/A\n', "u.csv": "k;x\na;1.200,5\nb;3.000\nc;0,25\n"}
+    assert run("SELECT i + 1 AS i, x * 2 AS x FROM t", files) == "i,x\n6,2401.0\n,0.02\n1000001,\n"
     assert run("SELECT x * 2 AS x FROM u") == "x\n2401.0\n6000.0\n0.5\n"
 
 

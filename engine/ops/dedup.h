@@ -13,6 +13,9 @@ enum dedup_keep {
     DEDUP_OVERRIDE,   /* the rows of the last input that has the key, where the key first stood */
 };
 
+/* The names of the first four, ending with NULL. */
+extern const char *const dedup_keep_names[];
+
 struct dedup_options {
     const struct plan *const *inputs; /* read one after another */
     uint32_t input_count;
@@ -31,7 +34,6 @@ struct dedup_options {
 
 /* Borrows all that the options point to. */
 struct plan *dedup_plan(struct arena *arena, const struct dedup_options *options, struct error *err);
-
-/* Reads a cell of a `deleted` column: 1 for true, 0 for false or empty, and -1 for anything else. */
-int dedup_read_mark(struct span cell);
+/* The keys that a NULL `keys` stands for. */
+struct key *dedup_whole_row_keys(struct arena *arena, const struct dedup_options *options, struct error *err);
 #endif

@@ -37,7 +37,7 @@ int partitions_add(struct partitions *partitions, uint32_t index, struct span bl
                    struct error *err)
 {
     struct account *memory = &partitions->run->memory;
-    struct partition_block added = {.size = (uint32_t)block.size, .records = records};
+    struct partition_block added = {.lead = load64(block.data), .size = (uint32_t)block.size, .records = records};
     if (partitions->keep && (added.data = memory_try(memory, block.size)))
         memcpy(added.data, block.data, block.size);
     else if (write_out(partitions, block, &added.offset, err) < 0)
@@ -51,15 +51,10 @@ int partitions_add(struct partitions *partitions, uint32_t index, struct span bl
     return rc;
 }
 
-static const struct partition_block *blocks_of(const struct partitions *partitions, uint32_t index)
-{
-    return (const struct partition_block *)partitions->list[index].blocks.data;
-}
-
 int partitions_read(const struct partitions *partitions, uint32_t index, size_t number, struct buffer *scratch,
                     struct partition_block *out, struct error *err)
 {
-    *out = blocks_of(partitions, index)[number];
+    *out = partitions_blocks(partitions, index)[number];
     if (out->data)
         return 0;
     scratch->size = 0;
@@ -74,7 +69,7 @@ int partitions_read(const struct partitions *partitions, uint32_t index, size_t 
 void partitions_drop(struct partitions *partitions, uint32_t index)
 {
     for (size_t number = 0; number < partitions_block_count(partitions, index); number++) {
-        const struct partition_block *block = &blocks_of(partitions, index)[number];
+        const struct partition_block *block = &partitions_blocks(partitions, index)[number];
         if (block->data)
             memory_free(block->data);
         else if (partitions->spill.size >= DISCARD_FROM)

@@ -7,6 +7,7 @@
 struct partition_block {
     char *data; /* NULL if it is on disk */
     uint64_t offset;
+    uint64_t lead; /* its first 8 bytes, known without reading it */
     uint32_t size, records;
 };
 
@@ -35,7 +36,7 @@ ALWAYS_INLINE uint32_t partition_choose(uint64_t code, unsigned level, uint32_t 
     return (uint32_t)((hash >> 32) * count >> 32);
 }
 
-/* Adds a block of whole records. Any worker may. */
+/* Adds a block of whole records, which has slack. Any worker may. */
 int partitions_add(struct partitions *partitions, uint32_t index, struct span block, uint32_t records,
                    struct error *err);
 
@@ -44,6 +45,11 @@ int partitions_add(struct partitions *partitions, uint32_t index, struct span bl
 static inline size_t partitions_block_count(const struct partitions *partitions, uint32_t index)
 {
     return partitions->list[index].blocks.size / sizeof(struct partition_block);
+}
+
+static inline const struct partition_block *partitions_blocks(const struct partitions *partitions, uint32_t index)
+{
+    return (const struct partition_block *)partitions->list[index].blocks.data;
 }
 
 /* Gives a block with its data set, to where it lies or to the start of scratch. The data has slack. */

@@ -147,9 +147,10 @@ int hash_table_insert(struct hash_table *table, struct store_cursor *cursor, con
 }
 
 int hash_table_exchange(struct hash_table *table, const struct key_batch *keys, const uint32_t *rows, uint32_t count,
-                        uint32_t *refs, struct error *err)
+                        const uint32_t *refs, uint32_t *replaced, struct error *err)
 {
-    return change_table(table, keys, &(struct table_change){.rows = rows, .count = count, .refs = refs}, err);
+    struct table_change change = {.rows = rows, .count = count, .refs = refs, .replaced = replaced};
+    return change_table(table, keys, &change, err);
 }
 
 void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,

@@ -37,9 +37,9 @@ void hash_table_clear(struct hash_table *table);
 /* Finds each key's entry, or adds one with a zeroed payload. `added` may be NULL. */
 int hash_table_insert(struct hash_table *table, struct store_cursor *cursor, const struct key_batch *keys,
                       const uint32_t *rows, uint32_t count, char **entries, uint8_t *added, struct error *err);
-/* Makes refs[row], an entry that the caller wrote, the one for its key, and leaves there the one it replaces, or 0. */
+/* Makes refs[row], an entry that the caller wrote, the one for its key, and gives the one it replaces, or 0. */
 int hash_table_exchange(struct hash_table *table, const struct key_batch *keys, const uint32_t *rows, uint32_t count,
-                        uint32_t *refs, struct error *err);
+                        const uint32_t *refs, uint32_t *replaced, struct error *err);
 
 /* Gives the entry of each key from row `first` up to `end`, or 0, in a table or its shards. A blank key has none. */
 void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,

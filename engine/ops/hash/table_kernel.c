@@ -131,7 +131,7 @@ ALWAYS_INLINE int apply(struct hash_table *shared, const struct key_batch *batch
             added += !old;
         }
         if (exchange)
-            change.refs[row] = old;
+            change.replaced[row] = old;
         if (!exchange && change.entries)
             change.entries[row] = store_at(blocks, ref);
         if (!exchange && change.added)

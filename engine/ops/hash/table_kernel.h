@@ -8,7 +8,8 @@
 struct table_change {
     const uint32_t *rows;
     uint32_t count;
-    uint32_t *refs;
+    const uint32_t *refs;
+    uint32_t *replaced;
     struct store_cursor *cursor;
     char **entries;
     uint8_t *added;

@@ -1,0 +1,191 @@
+/* Each worker copies its batch into the store, and then links the records in the lanes. */
+#include "engine/ops/keyed/row_table.h"
+
+static int link_records(void *context, uint32_t lane, struct row_batch *batch, uint32_t count, struct error *err)
+{
+    struct row_table *table = context;
+    if (lane == 0 && batch->count) {
+        struct segment segment = {batch->refs[0], batch->count};
+        table->rows += batch->count;
+        if (buffer_append(&table->segments, &table->index.lanes.run->memory, &segment, sizeof segment, err) < 0)
+            return -1;
+    }
+    uint32_t *replaced = batch->replaced, *rows = batch->rows, repeats = 0;
+    if (hash_table_exchange(&table->index.tables[lane], &batch->keys, rows, count, batch->refs, replaced, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++) {
+        rows[repeats] = rows[i];
+        repeats += replaced[rows[i]] != 0;
+    }
+    for (uint32_t i = 0; i < repeats; i++)
+        __builtin_prefetch(row_table_at(table, replaced[rows[i]]), 1);
+    for (uint32_t i = 0; i < repeats; i++) {
+        struct record *last = row_table_at(table, replaced[rows[i]]);
+        struct record *added = row_table_at(table, batch->refs[rows[i]]);
+        added->next = last->next;
+        last->next = batch->refs[rows[i]];
+        record_mark(added, RECORD_REPEATS);
+        record_mark(last, RECORD_FOLLOWED);
+    }
+    if (repeats && !table->repeats)
+        table->repeats = true;
+    return 0;
+}
+
+ALWAYS_INLINE int copy_records(struct row_table *table, unsigned worker, const struct row_batch *shared, bool words,
+                               struct error *err)
+{
+    struct row_batch batch = *shared; /* a copy, which the stores below cannot alias */
+    batch.keys.words = words;
+    const bool labelled = table->form.labelled;
+    size_t total = 0;
+    for (uint32_t row = 0; row < batch.count; row++)
+        total += record_size(&batch, row, labelled);
+    uint32_t ref = store_take(&table->index.store, &table->index.workers[worker].cursor, total, err);
+    if (!ref)
+        return -1;
+    char *to = (char *)row_table_at(table, ref);
+    for (uint32_t row = 0; row < batch.count; row++) {
+        size_t size = record_size(&batch, row, labelled);
+        batch.refs[row] = ref;
+        record_write(to, &batch, row, ref, labelled ? &batch.labels[row] : NULL);
+        to += size;
+        ref += (uint32_t)(size / STORE_UNIT);
+    }
+    return 0;
+}
+
+static int add_batch(void *context, unsigned worker, struct row_batch *batch, struct error *err)
+{
+    struct row_table *table = context;
+    if ((table->form.words ? copy_records(table, worker, batch, true, err)
+                           : copy_records(table, worker, batch, false, err)) < 0)
+        return -1;
+    lanes_choose_by_key(&table->index.lanes, batch);
+    if (lanes_pass(&table->index.lanes, batch, link_records, table, err) < 0)
+        return -1;
+    return key_index_is_full(&table->index);
+}
+
+struct row_table *row_table_load(struct row_feed *feed, bool labelled, size_t limit, struct error *err)
+{
+    struct row_table *table = run_array(feed->run, struct row_table, 1, err);
+    if (!table)
+        return NULL;
+    table->form = (struct record_form){feed->words, labelled || feed->numbered};
+    int status = key_index_init(&table->index, feed, (uint32_t)record_key_offset(table->form), limit, err);
+    if (status < 0 || (status = row_feed_drain(feed, add_batch, table, err)) < 0) {
+        row_table_free(table);
+        return NULL;
+    }
+    table->complete = status == 0;
+    return table;
+}
+
+void row_table_free(struct row_table *table)
+{
+    if (!table)
+        return;
+    key_index_release(&table->index);
+    buffer_release(&table->segments);
+    memory_free(table);
+}
+
+void row_table_prefetch_rings(const struct row_table *table, const uint32_t *refs, uint32_t count)
+{
+    enum { STEPS = 32 }; /* the records of this many steps still fit in L2 */
+    uint32_t starts[ROW_TABLE_RINGS], places[ROW_TABLE_RINGS], open = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(row_table_at(table, refs[i]));
+        starts[open] = places[open] = refs[i];
+        open += refs[i] != 0;
+    }
+    for (int step = 0; step < STEPS && open; step++) {
+        uint32_t still_open = 0;
+        for (uint32_t i = 0; i < open; i++) {
+            uint32_t start = starts[i], next = row_table_at(table, places[i])->next;
+            __builtin_prefetch(row_table_at(table, next));
+            __builtin_prefetch((char *)row_table_at(table, next) + 63);
+            starts[still_open] = start;
+            places[still_open] = next;
+            still_open += next != start;
+        }
+        open = still_open;
+    }
+}
+
+struct replay {
+    struct row_feed feed;
+    struct row_table *table;
+    atomic_size_t next;
+};
+
+static int replay_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err)
+{
+    (void)worker;
+    struct replay *self = (struct replay *)feed;
+    size_t number = self->next++;
+    if (number >= row_table_segment_count(self->table))
+        return 0;
+    struct segment segment = row_table_segment(self->table, number);
+    batch->seq = number;
+    batch->more = false;
+    const char *records = (const char *)row_table_at(self->table, segment.ref);
+    return records_read(records, segment.count, self->table->form, feed->run, batch, err) < 0 ? -1 : 1;
+}
+
+static void replay_close(struct row_feed *feed)
+{
+    row_table_free(((struct replay *)feed)->table);
+}
+
+struct row_feed *row_table_unload(struct row_table *table, struct row_feed *rest, struct error *err)
+{
+    struct replay *self = row_feed_new(rest, sizeof *self, err);
+    if (!self) {
+        row_table_free(table);
+        row_feed_close(rest);
+        return NULL;
+    }
+    self->feed.next = replay_next;
+    self->feed.close = replay_close;
+    self->feed.rows = table->rows;
+    self->table = table;
+    return row_feed_chain(&self->feed, rest, err);
+}
+
+struct filter {
+    struct row_feed feed, *input;
+    const struct row_table *table;
+};
+
+static int filter_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err)
+{
+    const struct filter *self = (struct filter *)feed;
+    int status = row_feed_next(self->input, worker, batch, err);
+    if (status > 0) {
+        hash_table_find(self->table->index.tables, &batch->keys, 0, batch->count, batch->refs);
+        row_batch_keep_found(batch);
+    }
+    return status;
+}
+
+static void filter_close(struct row_feed *feed)
+{
+    row_feed_close(((struct filter *)feed)->input);
+}
+
+struct row_feed *row_table_filter(const struct row_table *table, struct row_feed *feed, struct error *err)
+{
+    struct filter *self = row_feed_new(feed, sizeof *self, err);
+    if (!self) {
+        row_feed_close(feed);
+        return NULL;
+    }
+    self->feed.next = filter_next;
+    self->feed.close = filter_close;
+    self->feed.rows = table->rows;
+    self->input = feed;
+    self->table = table;
+    return &self->feed;
+}

@@ -12,12 +12,13 @@ pytestmark = pytest.mark.engine
 
 STOCK = "name,qty\nAl,10\nZoë,9\n"
 PLACES = "name,city,role\nAl,Oslo,cook\nBo,Lima,pilot\n"
+COPY = {"name": "v", "sql": "SELECT * FROM t"}
+SKIPPING = COPY | {"on_error": "skip"}
 
 
-def copy(skip_bad=False, **options):
-    """A spec that gives the rows of `t` as they are."""
-    spec = {"name": "v", "dedup": {"from": {"name": "t"} | options, "key": 1, "keep": "first"}}
-    return spec | ({"on_error": "skip"} if skip_bad else {})
+def given(**options):
+    """A configuration that gives dataset `t` these options."""
+    return {"datasets": {"t": {"path": "data/t.*"} | options}}
 
 
 @pytest.mark.parametrize(
@@ -45,17 +46,17 @@ def copy(skip_bad=False, **options):
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(run, text):
-    assert run(copy(), {"t.txt": text}) == STOCK
+    assert run(COPY, {"t.txt": text}) == STOCK
 
 
 @pytest.mark.parametrize("title", ["Staff list\n", "Staff\n\n", "Staff,,\n", "# by hand\n#\n", "  \n"])
 def test_a_title_is_found_above_text_alone(run, title):
-    assert run(copy(), {"t.csv": title + PLACES}) == PLACES
+    assert run(COPY, {"t.csv": title + PLACES}) == PLACES
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_a_byte_order_mark_names_the_encoding_whatever_the_option_says(run, encoding):
-    assert run(copy(encoding="latin1"), {"t.csv": ("\ufeff" + STOCK).encode(encoding)}) == STOCK
+    assert run(COPY, {"t.csv": ("\ufeff" + STOCK).encode(encoding)}, given(encoding="latin1")) == STOCK
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_a_byte_order_mark_names_the_encoding_whatever_the_option_says(run, enco
 )
 def test_a_first_row_is_a_header_unless_it_reads_like_those_below(run, text, names):
     output = {"header": True}
-    assert next(csv.reader(io.StringIO(run(copy() | {"output": output}, {"t.csv": text})))) == names
+    assert next(csv.reader(io.StringIO(run(COPY | {"output": output}, {"t.csv": text})))) == names
 
 
 @pytest.mark.parametrize(
@@ -105,12 +106,12 @@ def test_a_first_row_is_a_header_unless_it_reads_like_those_below(run, text, nam
     ],
 )
 def test_stray_quotes_have_their_one_likely_meaning(run, written, value):
-    result = run(copy(), {"t.csv": f"id,note,n\n1,{written},2\n"})
+    result = run(COPY, {"t.csv": f"id,note,n\n1,{written},2\n"})
     assert list(csv.reader(io.StringIO(result, newline=""))) == [["id", "note", "n"], ["1", value, "2"]]
 
 
 def test_quotes_alone_are_null_and_a_line_of_them_is_a_row(run):
-    assert run(copy(), {"t.csv": 'a,b\n1,""\n"",\n,\n'}) == 'a,b\n1,\n"",\n'
+    assert run(COPY, {"t.csv": 'a,b\n1,""\n"",\n,\n'}) == 'a,b\n1,\n"",\n'
 
 
 @pytest.mark.parametrize(
@@ -129,32 +130,38 @@ def test_quotes_alone_are_null_and_a_line_of_them_is_a_row(run):
     ],
 )
 def test_options_override_the_guesses(run, options, text):
-    assert run(copy(**options), {"t.csv": text}) == STOCK
+    assert run(COPY, {"t.csv": text}, given(**options)) == STOCK
 
 
 def test_an_escape_makes_the_next_character_plain(run):
     text = 'a,b\n1,"say \\"hi\\""\n2,x\\,y\\\\z\n3,two\\nlines\n4,\\N\n'
     expected = 'a,b\n1,"say ""hi"""\n2,"x,y\\z"\n3,"two\nlines"\n4,\\N\n'
-    assert run(copy(escape="\\"), {"t.csv": text}) == expected
+    assert run(COPY, {"t.csv": text}, given(escape="\\")) == expected
 
 
 def test_with_no_quote_character_quotes_are_text(run):
-    assert run(copy(quote=""), {"t.tsv": 'a\tb\n1\t"x\n2\ty"\n'}) == 'a,b\n1,"""x"\n2,"y"""\n'
+    assert run(COPY, {"t.tsv": 'a\tb\n1\t"x\n2\ty"\n'}, given(quote="")) == 'a,b\n1,"""x"\n2,"y"""\n'
 
 
 def test_each_line_is_one_value_in_the_format_lines(run):
-    assert run(copy(format="lines"), {"t.txt": 'one, two\r\n\nsay "hi"\nlast'}) == '"one, two"\n"say ""hi"""\nlast\n'
+    assert (
+        run(COPY, {"t.txt": 'one, two\r\n\nsay "hi"\nlast'}, given(format="lines"))
+        == '"one, two"\n"say ""hi"""\nlast\n'
+    )
 
 
 def test_named_null_markers_lose_their_text_and_the_usual_ones_keep_it(run):
-    assert run(copy(null=["-", "n,a"]), {"t.csv": 'id,n\n1,-\n2,NA\n3,"n,a"\n4,-5\n'}) == "id,n\n1,\n2,NA\n3,\n4,-5\n"
+    assert (
+        run(COPY, {"t.csv": 'id,n\n1,-\n2,NA\n3,"n,a"\n4,-5\n'}, given(null=["-", "n,a"]))
+        == "id,n\n1,\n2,NA\n3,\n4,-5\n"
+    )
 
 
 def test_a_value_that_is_not_of_its_given_type_is_a_bad_row(run):
     files = {"t.csv": "id,n\n1,5\n\n2,five\n3,7\n"}
-    message = run.error(copy(types={"n": "integer"}), files)
-    assert "t.csv" in message and "4" in message and "'five'" in message
-    assert run(copy(True, types={"n": "integer"})) == "id,n\n1,5\n3,7\n"
+    message = run.error(COPY, files, given(types={"n": "integer"}))
+    assert "t.csv, line 4:" in message and "'five'" in message
+    assert run(SKIPPING, files, given(types={"n": "integer"})) == "id,n\n1,5\n3,7\n"
 
 
 @pytest.mark.parametrize(
@@ -173,7 +180,7 @@ def test_a_value_that_is_not_of_its_given_type_is_a_bad_row(run):
     ],
 )
 def test_a_bad_option_is_refused(run, options, said):
-    assert said in run.error(copy(**options), {"t.csv": STOCK})
+    assert said in run.error(COPY, {"t.csv": STOCK}, given(**options))
 
 
 @pytest.mark.parametrize(
@@ -195,17 +202,17 @@ def test_a_bad_option_is_refused(run, options, said):
     ],
 )
 def test_a_fault_is_named_with_its_file_and_line(run, content, line, said):
-    message = run.error(copy(), {"t.csv": content})
-    assert f"t.csv:{line}:" in message and said in message
+    message = run.error(COPY, {"t.csv": content})
+    assert f"t.csv, line {line}:" in message and said in message
 
 
 def test_a_spreadsheet_under_the_name_of_a_csv_file_is_named_as_one(run):
-    assert "spreadsheet" in run.error(copy(), {"t.csv": b"PK\x03\x04\x14\x00\x06\x00"})
+    assert "spreadsheet" in run.error(COPY, {"t.csv": b"PK\x03\x04\x14\x00\x06\x00"})
 
 
 def test_bad_rows_are_set_aside_and_counted(mount):
     mnt = mount({"t.csv": b'a,b\n1,x\n2,x,y\n3\n4,\xff\n5,"open\n6,z\n'})
-    mnt.submit(copy(True))
+    mnt.submit(SKIPPING)
     assert mnt.read("v.csv") == "a,b\n1,x\n3,\n6,z\n"
     counters = mnt.job("v")["counters"]
     assert (counters["rejected"], counters["short_rows"]) == (3, 1)
@@ -215,8 +222,8 @@ def test_bad_rows_are_set_aside_and_counted(mount):
 
 def test_the_schema_says_how_a_file_was_read(mount):
     mnt = mount({"t.csv": "Stock list\n\nname;qty\nAl;10\n".encode("utf-16")})
-    mnt.submit(copy())
-    (read,) = mnt.job("v", "schema")["inputs"]
+    mnt.submit(COPY)
+    read = mnt.job("v", "schema")["inputs"]["t"]
     expected = {"format": "csv", "encoding": "UTF-16LE", "delimiter": ";", "header": True, "skip": 2}
     assert {key: read[key] for key in expected} == expected
 
@@ -226,7 +233,7 @@ def test_csv_spectrum_reads_as_its_json_says(run):
     paths = sorted((SHARED_DATA / "csv-spectrum/csvs").glob("*.csv"))
     assert len(paths) == 11
     for path in paths:
-        rows = list(csv.DictReader(io.StringIO(run(copy(), {"t.csv": path.read_bytes()}), newline="")))
+        rows = list(csv.DictReader(io.StringIO(run(COPY, {"t.csv": path.read_bytes()}), newline="")))
         assert rows == json.loads((path.parents[1] / "json" / f"{path.stem}.json").read_text()), path.name
 
 
@@ -243,8 +250,10 @@ def test_what_python_writes_reads_back_across_chunks(run, seed):
     expected = io.StringIO()
     csv.writer(expected, lineterminator="\n").writerows(rows)
     threads, simd = rng.choice([1, 3, 8]), SIMD_LEVELS[(seed + seed // 3) % 3]
-    assert run(copy(), {"t.csv": saved.getvalue()}, threads=threads, simd=simd) == expected.getvalue()
+    assert run(COPY, {"t.csv": saved.getvalue()}, threads=threads, simd=simd) == expected.getvalue()
 
     last_line = saved.getvalue().count("\n") + 1
     surplus = style["delimiter"].join("1234") + "\n"
-    assert f"t.csv:{last_line}:" in run.error(copy(), {"t.csv": saved.getvalue() + surplus * 40000}, threads=threads)
+    assert f"t.csv, line {last_line}:" in run.error(
+        COPY, {"t.csv": saved.getvalue() + surplus * 40000}, threads=threads
+    )

@@ -54,7 +54,7 @@ def test_parts_of_text_alone_need_a_shared_name_or_the_option(run):
 
 
 def test_a_later_part_without_a_header_may_not_be_wider(run):
-    assert "b.csv:2:" in run.error(ordered(), {"t/a.csv": "1,x\n2,y\n", "t/b.csv": "3,z\n4,w,surplus\n"})
+    assert "b.csv, line 2:" in run.error(ordered(), {"t/a.csv": "1,x\n2,y\n", "t/b.csv": "3,z\n4,w,surplus\n"})
 
 
 def test_directories_and_the_file_name_become_columns(run):
@@ -136,7 +136,7 @@ def test_compression_and_encoding_and_footer_go_together(run):
 @pytest.mark.parametrize("threads", [1, 8])
 def test_the_first_fault_in_the_dataset_is_the_one_reported(run, threads):
     files = {"t/a.csv": "n,x\n" + numbered(0, 60000) + "1,2,3\n" * 60000, "t/b.csv.gz": b"\x1f\x8b\x08damaged"}
-    assert "a.csv:60002:" in run.error(ordered(), files, threads=threads)
+    assert "a.csv, line 60002:" in run.error(ordered(), files, threads=threads)
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz"])
@@ -150,7 +150,7 @@ def test_a_record_may_take_an_eighth_of_memory(run, name, piece):
     text, files = with_record(1_900_000)
     assert run(ordered(), files, memory="16M", threads=2) == text
     message = run.error(ordered(), with_record(2_200_000)[1], memory="16M", threads=2)
-    assert f"{name}:20002:" in message and "longer than the limit" in message
+    assert f"{name}, line 20002:" in message and "longer than the limit" in message
 
 
 def test_a_table_may_have_ten_thousand_columns(run):

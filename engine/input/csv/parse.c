@@ -115,7 +115,10 @@ static int parse_joined(struct cursor *cursor, struct batch *batch, struct error
     morsel->store = file->carry;
     morsel->text = (struct span){file->carry.data, file->carry.size};
     file->carry = (struct buffer){spare.data, 0, spare.capacity};
-    return csv_parse(cursor, batch, err);
+    if (csv_parse(cursor, batch, err) < 0 || chunk_index(batch->chunk, err) < 0)
+        return -1;
+    size_t first_size = batch->chunk->rows ? chunk_cells(batch->chunk, 0, 0, batch->chunk->width).size : 0;
+    return source_check_record(&cursor->source, first_size, err) < 0 ? batch_fail(0, err) : 0;
 }
 
 int csv_stitch(struct cursor *cursor, struct batch *batch, struct error *err)
@@ -130,10 +133,8 @@ int csv_stitch(struct cursor *cursor, struct batch *batch, struct error *err)
     size_t taken = batch->note[CSV_NOTE_TAKEN], left = batch->morsel.text.size - taken;
     if (batch->failed || !left)
         return joins;
-    if (source_check_record(&cursor->source, left, err) < 0) {
-        err->line = batch->lines + 1;
-        return -1;
-    }
+    if (source_check_record(&cursor->source, left, err) < 0)
+        return batch_fail(batch->lines, err);
     file->retry_size = MIN(left + left / 4, memory_record_limit(cursor->run->control->budget) + 1);
     return buffer_append(&file->carry, &cursor->run->memory, batch->morsel.text.data + taken, left, err) < 0 ? -1
                                                                                                              : joins;

@@ -1,0 +1,107 @@
+#include "engine/remote/import/origin.h"
+
+#include "engine/base/options.h"
+
+#define ALIAS "rowfs_source"
+
+/* With its table's alias, or SQLite might take an unknown name for a string. */
+static const char *qualified(struct origin *origin, const char *name)
+{
+    struct database *db = origin->db;
+    return pad_printf(&db->pad, ALIAS ".%s", dialect_name(db->dialect, &db->pad, name));
+}
+
+static int name_rows(struct origin *origin, struct error *err)
+{
+    const struct import_spec *spec = origin->spec;
+    const struct dialect *dialect = origin->db->dialect;
+    struct pad *pad = &origin->db->pad;
+    if (spec->table) {
+        if (table_name_parse(&origin->name, pad, spec->table, dialect->family != DIALECT_SQLITE, err) < 0)
+            return -1;
+        origin->table = dialect_table(dialect, pad, &origin->name);
+        origin->from = pad_printf(pad, "%s " ALIAS, origin->table);
+    } else {
+        if (!(origin->query = dialect_query(dialect, pad, spec->query, spec->params, err)))
+            return -1;
+        origin->from = pad_printf(pad, "(%s\n) " ALIAS, origin->query);
+    }
+    struct phrase list = {.pad = pad};
+    for (size_t i = 0; i < options_count(spec->columns); i++)
+        phrase_item(&list, ", ", "%s", qualified(origin, json_string_value(options_item(spec->columns, i))));
+    origin->list = spec->columns ? phrase_text(&list) : "*";
+    return 0;
+}
+
+/* MySQL prints a FLOAT with six digits, which may not be all. As a double it is exact. */
+static void widen_floats(struct origin *origin)
+{
+    struct phrase list = {.pad = &origin->db->pad};
+    bool any = false;
+    for (uint32_t i = 0; i < origin->columns.count; i++) {
+        const struct db_column *column = &origin->columns.items[i];
+        bool narrow = column->type.kind == DB_REAL && column->type.scale == DB_UNLIMITED;
+        phrase_item(&list, ", ", "%s%s", qualified(origin, column->name), narrow ? " + 0e0" : "");
+        any |= narrow;
+    }
+    if (any)
+        origin->list = phrase_text(&list);
+}
+
+int origin_open(struct origin *origin, const struct import_spec *spec, struct arena *arena, struct run *run,
+                struct error *err)
+{
+    *origin = (struct origin){.spec = spec};
+    if (connection_unlock(spec->connection, arena, err) < 0 ||
+        !(origin->db = database_open(spec->connection, run, false, err)) || name_rows(origin, err) < 0)
+        return -1;
+    /* Only an ODBC driver may run a query in order to describe it. */
+    bool may_run = !origin->db->ops->dialect;
+    if (database_describe(origin->db, origin_select(origin, origin->list, may_run && origin->table ? "1 = 0" : NULL),
+                          &origin->columns, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < origin->columns.count; i++) {
+        const struct db_column *from = &origin->columns.items[i];
+        struct column column = {.name = from->name, .provisional = true, .type = db_type_to_engine(&from->type)};
+        if ((column.unnamed = !from->name[0]))
+            column.name = pad_printf(&origin->db->pad, "c%u", i + 1);
+        if (schema_add(&origin->schema, arena, &column, err) < 0)
+            return -1;
+    }
+    if (origin->table && origin->db->dialect->family == DIALECT_MYSQL)
+        widen_floats(origin);
+    return 0;
+}
+
+void origin_close(struct origin *origin)
+{
+    database_close(origin->db);
+    origin->db = NULL;
+}
+
+int origin_column(struct origin *origin, const char *name, struct origin_column *out, struct error *err)
+{
+    struct db_columns described;
+    out->place = schema_find(&origin->schema, name);
+    out->sql = qualified(origin, out->place < 0 ? name : origin->columns.items[out->place].name);
+    if (out->place < 0 && database_describe(origin->db, origin_select(origin, out->sql, "1 = 0"), &described, err) < 0)
+        return -1;
+    out->kind = (out->place < 0 ? described.items : &origin->columns.items[out->place])->type.kind;
+    if (out->kind == DB_BINARY)
+        return error_set(err, EINVAL, "the column '%s' is binary, so it cannot divide the rows", name);
+    return 0;
+}
+
+const char *origin_select(struct origin *origin, const char *list, const char *condition)
+{
+    struct pad *pad = &origin->db->pad;
+    struct phrase conditions = {.pad = pad};
+    if (origin->window)
+        phrase_add(&conditions, "(%s)", origin->window);
+    if (condition)
+        phrase_item(&conditions, " AND ", "(%s)", condition);
+    if (origin->query && !conditions.size && strcmp(list, "*") == 0)
+        return origin->query; /* inside another, MySQL would drop its ORDER BY */
+    return pad_printf(pad, "SELECT %s FROM %s%s%s", list, origin->from, conditions.size ? " WHERE " : "",
+                      phrase_text(&conditions));
+}

@@ -41,20 +41,19 @@ struct sort_stream {
 
     struct run_set runs;
     struct merger *merger; /* NULL if nothing was spilled */
-    atomic_int places;     /* for workers at the merger */
 
+    atomic_int places; /* for workers that print: long rows, or many runs, leave memory for only a few */
     atomic_uint_fast64_t rows_loaded;
 };
 
 /* Fills a worker's batch with the next range. Returns 1, or 0 at the end, or -1. */
 static int load_range(struct sort_stream *self, struct printer *printer, struct error *err)
 {
-    if (self->rows_loaded >= self->task.limit)
+    printer->admitted = printer->admitted || atomic_fetch_sub(&self->places, 1) > 0;
+    if (!printer->admitted || self->rows_loaded >= self->task.limit)
         return 0;
-    if (self->merger) {
-        printer->admitted = printer->admitted || atomic_fetch_sub(&self->places, 1) > 0;
-        return printer->admitted ? merger_next(self->merger, &printer->claim, &printer->batch, err) : 0;
-    }
+    if (self->merger)
+        return merger_next(self->merger, &printer->claim, &printer->batch, err);
     if ((printer->claim.range = self->next_range++) >= self->ranges.count)
         return 0;
     return ranges_load(&self->ranges, printer->claim.range, &printer->batch, err) < 0 ? -1 : 1;
@@ -112,11 +111,14 @@ static int cut_slab(void *context, unsigned worker, size_t slab, struct error *e
 static int prepare_ranges(struct sort_stream *self, struct error *err)
 {
     struct run *run = self->task.run;
+    size_t longest = 1;
     for (unsigned worker = 0; worker < run->threads; worker++) {
+        longest = MAX(longest, self->collectors[worker].most_asked);
         const struct buffer *list = &self->collectors[worker].store.list;
         if (buffer_append(&self->slabs, &run->memory, list->data, list->size, err) < 0)
             return -1;
     }
+    self->places = (int)MIN(run->threads, 1 + 3 * memory_record_limit(run->control->budget) / longest);
     size_t count = self->slabs.size / sizeof(struct slab);
     if (ranges_choose(&self->ranges, &self->task, (struct slab *)self->slabs.data, count, err) < 0 ||
         run_tasks(run, count, cut_slab, self, err) < 0)
@@ -186,7 +188,7 @@ static struct stream *sort_open(const struct plan *plan, struct run *run, const 
     self->stream.close = sort_close;
     self->task = (struct sort_task){run, choose_method(sort, wants, count), sort->unique, sort->limit};
     self->descending = sort->key.count && sort->key.parts[0].descending;
-    self->pool.run = run;
+    self->pool = (struct store_pool){.run = run, .overdraft = PTHREAD_MUTEX_INITIALIZER};
     self->runs = (struct run_set){.run = run, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (unsigned worker = 0; worker < run->threads; worker++)
         self->collectors[worker] = (struct collector){&self->task, &self->runs, worker, .store.pool = &self->pool};

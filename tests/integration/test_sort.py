@@ -200,10 +200,11 @@ def test_the_top_rows_of_ordered_inputs_whose_prefix_changes(run, shape, desc):
         assert run(sort(by, ["t", "u"], limit=20, unique=unique), files) == table(["k", "n"], expected)
 
 
-def test_long_keys_and_more_runs_than_one_merge_can_take(run):
+@pytest.mark.parametrize("size, count, memory", [(110_000, 200, "1M"), (900_000, 20, "8M")])
+def test_long_keys_and_more_runs_than_one_merge_can_take(run, size, count, memory):
     rng = random.Random(3)
-    sizes = [110_000] * 200 + [5] * 5000
-    rows = [("k" * size + letters(rng, "ab", 4), f"r{i}") for i, size in enumerate(rng.sample(sizes, len(sizes)))]
+    sizes = [size] * count + [5] * 5000
+    rows = [("k" * each + letters(rng, "ab", 4), f"r{i}") for i, each in enumerate(rng.sample(sizes, len(sizes)))]
     expected = "".join(f"{n}\n" for _, n in [("", "n"), *sorted(rows, key=lambda row: row[0])])
     files = {"t.csv": "".join(f"{key},{n}\n" for key, n in [("k", "n"), *rows])}
-    assert run(sort("k", select=["n"]), files, memory="1M", threads=4) == expected
+    assert run(sort("k", select=["n"]), files, memory=memory, threads=4) == expected

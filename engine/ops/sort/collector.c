@@ -12,6 +12,8 @@ typedef int visit_fn(void *context, const struct sort_task *task, const uint64_t
 static int set_threshold(struct collector *collector, const char *record, struct error *err)
 {
     struct buffer *threshold = &collector->threshold;
+    if (record_key(record).size > LONG_RECORD) /* the old one, if any, still holds */
+        return 0;
     threshold->size = 0;
     return buffer_append(threshold, &collector->task->run->memory, record, RECORD_OVERHEAD + record_key(record).size,
                          err);
@@ -70,6 +72,7 @@ struct slab *collector_room(struct collector *collector, size_t size, struct err
 {
     struct slab *slab = NULL;
     int status;
+    collector->most_asked = MAX(collector->most_asked, size);
     while ((status = sort_store_find_room(&collector->store, size, &slab, err)) == 0)
         if (collector_spill(collector, err) < 0)
             return NULL;

@@ -13,6 +13,7 @@ struct collector {
     struct buffer threshold; /* empty, or the key of a record that has all the wanted rows at or before it */
     struct buffer scratch;
     struct sort_batch batch;
+    size_t most_asked; /* of collector_room: about the longest record, where that is long */
 
     /* For the intake. */
     uint64_t rows_in_number; /* taken so far from chunks with the present sequence number */

@@ -130,9 +130,8 @@ static int first_ordinal(const struct intake *intake, struct collector *collecto
     return 0;
 }
 
-static int take_records(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int add_records(const struct intake *intake, unsigned worker, struct chunk *chunk, struct error *err)
 {
-    const struct intake *intake = context;
     struct collector *collector = &intake->collectors[worker];
     const struct sort_task *task = collector->task;
     const struct intake_part *leading = intake->parts;
@@ -141,7 +140,8 @@ static int take_records(void *context, unsigned worker, struct chunk *chunk, str
     uint64_t ordinal;
     if (first_ordinal(intake, collector, chunk, &ordinal, err) < 0 || chunk_index(chunk, err) < 0)
         return -1;
-    if (count && task->limit <= SHORTLIST_MOST && intake->part_count && leading->field != FIELD_NULL &&
+    if (count && task->limit <= SHORTLIST_MOST && chunk->size <= 4 * LONG_RECORD && intake->part_count &&
+        leading->field != FIELD_NULL &&
         shortlist_rows(&intake->shortlists[worker], task, leading->part, chunk, leading->field, &list, &count, err) < 0)
         return -1;
     for (uint32_t done = 0; done < count;) {
@@ -154,6 +154,18 @@ static int take_records(void *context, unsigned worker, struct chunk *chunk, str
             fill_slab(intake, slab, chunk, NULL, &done, count, ordinal, NULL);
     }
     return task->limit != UINT64_MAX && count ? collector_prune(collector, err) : 0;
+}
+
+static int take_records(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+{
+    const struct intake *intake = context;
+    struct collector *collector = &intake->collectors[worker];
+    int status = add_records(intake, worker, chunk, err);
+    if (collector->store.overdrawn) {
+        status = status < 0 ? -1 : collector_spill(collector, err);
+        sort_store_release(&collector->store);
+    }
+    return status;
 }
 
 /* Setting up */

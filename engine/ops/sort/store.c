@@ -63,6 +63,10 @@ int sort_store_find_room(struct sort_store *store, size_t size, struct slab **ou
             return 0;
         while (store->list.size)
             drop_last_slab(store);
+        if (size > LONG_RECORD && !store->overdrawn) {
+            pthread_mutex_lock(&store->pool->overdraft);
+            store->overdrawn = true;
+        }
         if (!(slab.data = memory_alloc(memory, slab.capacity, err)))
             return -1;
     }
@@ -92,5 +96,8 @@ void sort_store_release(struct sort_store *store)
     while (store->list.size)
         drop_last_slab(store);
     buffer_release(&store->list);
+    if (store->overdrawn)
+        pthread_mutex_unlock(&store->pool->overdraft);
+    store->overdrawn = false;
     store->current = 0;
 }

@@ -3,6 +3,9 @@
 #define ROWFS_SORT_STORE_H
 #include "engine/base/run.h"
 
+/* From this size on, not every worker can be given room for a copy at once. */
+#define LONG_RECORD (512 * KIB)
+
 /* Records fill a slab from the front. Each row has a handle, and those fill it from the back: the offset of a
  * record, or an integer itself, less `base`. */
 struct slab {
@@ -35,11 +38,13 @@ static inline void slab_add_record(struct slab *slab, size_t size)
     slab->used += size;
 }
 
-/* What the stores of one sort have in common. All zero but for the run is a new one. */
+/* What the stores of one sort have in common. Set run and overdraft, and leave the rest zero. */
 struct store_pool {
     struct run *run;
     atomic_size_t held;
     atomic_size_t share; /* the most for each store, once one has had to spill; 0 until then */
+    /* Held by the one store that has a long record beyond the budget. It must spill and be released before long. */
+    pthread_mutex_t overdraft;
 };
 
 struct sort_store {
@@ -47,6 +52,7 @@ struct sort_store {
     struct buffer list; /* of struct slab */
     size_t current;     /* slabs before this one are full */
     size_t held;
+    bool overdrawn;
 };
 
 static inline struct slab *sort_store_slabs(const struct sort_store *store)

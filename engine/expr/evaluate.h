@@ -10,7 +10,7 @@
 #include "engine/expr/values.h"
 #include "engine/plan/plan.h"
 
-#define BATCH_ROWS 512
+#define BATCH_ROWS 256
 
 struct evaluation {
     struct run *run;

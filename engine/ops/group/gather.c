@@ -38,8 +38,7 @@ static int take_batch(struct grouper *grouper, unsigned worker, struct evaluator
     struct group_table *table = &grouper->tables[worker];
     if (!rows.count)
         return 0;
-    if (group_key_read(&grouper->key, evaluator, rows, &table->keys) < 0 ||
-        grouper_find(grouper, table, evaluator->err) < 0)
+    if (grouper_find_rows(grouper, table, evaluator, rows) < 0)
         return -1;
     struct aggregate_batch batch = {.count = rows.count,
                                     .entries = table->entries,

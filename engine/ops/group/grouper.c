@@ -47,6 +47,7 @@ static void clear(struct group_table *table)
     hash_table_clear(&table->table);
     store_clear(&table->store);
     heap_release(&table->heap);
+    memo_clear(&table->memo);
     table->cursor = (struct store_cursor){0};
     table->rows = table->position = 0;
 }
@@ -86,6 +87,36 @@ int grouper_find(const struct grouper *grouper, struct group_table *table, struc
         return -1;
     for (uint32_t i = sought; i < count; i++)
         table->entries[i] = table->entries[0];
+    return 0;
+}
+
+int grouper_find_rows(const struct grouper *grouper, struct group_table *table, struct evaluator *evaluator,
+                      struct selection rows)
+{
+    struct key_batch *keys = &table->keys;
+    if (keys->words)
+        return group_key_words(&grouper->key, evaluator, rows, keys) < 0 ? -1
+                                                                         : grouper_find(grouper, table, evaluator->err);
+    struct key_source source;
+    if (group_key_bytes(&grouper->key, evaluator, rows, &source) < 0)
+        return -1;
+    table->rows += rows.count;
+    table->all_rows += rows.count;
+    char *found[BATCH_ROWS];
+    uint32_t missed[BATCH_ROWS], count = memo_find(&table->memo, &source, table->entries, missed);
+    if (!count)
+        return 0;
+    if (key_batch_resize(keys, grouper->run, count, evaluator->err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++)
+        keys->spans[i] = key_source_get(&source, missed[i]);
+    key_batch_hash(keys);
+    if (hash_table_insert(&table->table, &table->cursor, keys, NULL, count, found, NULL, evaluator->err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++)
+        table->entries[missed[i]] = found[i];
+    if (table->rows > 2 * table->table.count)
+        memo_learn(&table->memo, &grouper->run->memory, keys, found, table->table.count);
     return 0;
 }
 

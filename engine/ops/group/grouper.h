@@ -6,7 +6,7 @@
 #ifndef ROWFS_GROUPER_H
 #define ROWFS_GROUPER_H
 #include "engine/ops/group/aggregate.h"
-#include "engine/ops/group/keys.h"
+#include "engine/ops/group/memo.h"
 #include "engine/ops/hash/partitions.h"
 #include "engine/ops/hash/table.h"
 
@@ -16,6 +16,7 @@ struct group_table {
     struct store store;
     struct store_cursor cursor;
     struct heap heap;
+    struct memo memo;
     struct key_batch keys;
     char *entries[BATCH_ROWS];
     uint64_t rows, all_rows; /* taken in since it was last emptied, and ever */
@@ -50,6 +51,9 @@ void grouper_close(struct grouper *grouper);
 
 /* Finds or adds the entry for each of the table's `keys`, and lists them in its `entries`. */
 int grouper_find(const struct grouper *grouper, struct group_table *table, struct error *err);
+/* The same for the keys of some rows. */
+int grouper_find_rows(const struct grouper *grouper, struct group_table *table, struct evaluator *evaluator,
+                      struct selection rows);
 /* Call when those entries have been updated: it may move them. */
 int grouper_settle(struct grouper *grouper, struct group_table *table, struct error *err);
 /* Ends the gathering. It runs on the job's own thread. */

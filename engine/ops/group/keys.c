@@ -24,11 +24,14 @@ int group_key_init(struct group_key *key, const struct evaluation *evaluation, c
     return 0;
 }
 
-static int read_words(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
-                      uint64_t *words)
+int group_key_words(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
+                    struct key_batch *batch)
 {
+    if (key_batch_resize(batch, evaluator->evaluation->run, selection.count, evaluator->err) < 0)
+        return -1;
+    uint64_t *words = batch->codes;
     if (!key->count) {
-        memset(words, 0, selection.count * sizeof *words);
+        words[0] = 0; /* the others are not looked at */
         return 0;
     }
     const struct values *values = evaluate(evaluator, key->parts[0].expr, selection);
@@ -38,13 +41,6 @@ static int read_words(const struct group_key *key, struct evaluator *evaluator, 
     for (uint32_t i = 0; values->seen & SEEN_NULL && i < selection.count; i++)
         words[i] = values->classes[i] == SQL_CLASS_NULL ? KEY_WORD_NULL : words[i];
     return 0;
-}
-
-static void read_in_place(const struct group_key *key, const struct chunk *chunk, struct selection selection,
-                          struct span *restrict spans)
-{
-    for (uint32_t i = 0, first = key->parts[0].field, count = key->count; i < selection.count; i++)
-        spans[i] = chunk_cells(chunk, selection.rows[i], first, count);
 }
 
 /* Gives equal values one spelling. */
@@ -60,10 +56,11 @@ static void unify_reals(struct values *values, bool mixed)
 }
 
 static void write_keys(struct group_key key, struct chunk chunk, struct selection selection,
-                       struct values *const *values, char *to, struct span *spans)
+                       struct values *const *values, char *text, uint32_t *bounds, uint32_t *rows)
 {
+    char *to = text;
+    bounds[0] = 0;
     for (uint32_t i = 0; i < selection.count; i++) {
-        const char *start = to;
         for (uint32_t at = 0; at < key.count; at++) {
             if (values[at]) {
                 to = values_write(to, values[at], i, key.parts[at].tagged);
@@ -73,17 +70,18 @@ static void write_keys(struct group_key key, struct chunk chunk, struct selectio
             }
             *to++ = ',';
         }
-        spans[i] = (struct span){start, (size_t)(to - start) - 1};
+        rows[i] = i;
+        bounds[i + 1] = (uint32_t)(to - text);
     }
 }
 
-static int read_assembled(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
-                          struct key_batch *batch)
+static int assemble(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
+                    struct key_source *out)
 {
     struct values **values = evaluator_array(evaluator, struct values *, key->count);
     if (!values)
         return -1;
-    size_t bound = 0;
+    size_t bound = MEMORY_SLACK;
     for (uint32_t at = 0; at < key->count; at++) {
         const struct group_key_part *part = &key->parts[at];
         values[at] = NULL;
@@ -96,24 +94,23 @@ static int read_assembled(const struct group_key *key, struct evaluator *evaluat
         unify_reals(values[at], group_key_is_mixed(part->expr));
         bound += values_bound(values[at]);
     }
-    if (buffer_reserve(&batch->bytes, evaluator->scratch.account, bound, evaluator->err) < 0)
+    char *text = evaluator_alloc(evaluator, bound);
+    uint32_t *rows = text ? evaluator_array(evaluator, uint32_t, 2 * selection.count + 1) : NULL;
+    if (!rows)
         return -1;
-    write_keys(*key, *evaluator->chunk, selection, values, batch->bytes.data, batch->spans);
+    write_keys(*key, *evaluator->chunk, selection, values, text, rows + selection.count, rows);
+    *out = (struct key_source){text, rows + selection.count, rows, 1, 1, selection.count};
     return 0;
 }
 
-int group_key_read(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
-                   struct key_batch *batch)
+int group_key_bytes(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
+                    struct key_source *out)
 {
-    if (key_batch_resize(batch, evaluator->evaluation->run, selection.count, evaluator->err) < 0)
-        return -1;
-    if (key->words)
-        return read_words(key, evaluator, selection, batch->codes);
-    if (key->in_place)
-        read_in_place(key, evaluator->chunk, selection, batch->spans);
-    else if (read_assembled(key, evaluator, selection, batch) < 0)
-        return -1;
-    key_batch_hash(batch);
+    if (!key->in_place)
+        return assemble(key, evaluator, selection, out);
+    const struct chunk *chunk = evaluator->chunk;
+    *out = (struct key_source){
+        chunk->text, chunk->bounds + key->parts[0].field, selection.rows, chunk->width, key->count, selection.count};
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* Opening and closing a workspace, and the calls that only look things up. */
 #include <stdlib.h>
 
+#include "engine/remote/connection.h"
 #include "views/clock.h"
 #include "views/jobs/act.h"
 #include "views/jobs/demand.h"
@@ -15,6 +16,16 @@ static struct digest identify_program(void)
     if (stat("/proc/self/exe", &program) == 0)
         digest_add(&digest, (int64_t[]){program.st_size, clock_from(program.st_mtim)}, 2 * sizeof(int64_t));
     return digest;
+}
+
+static int check_connections(const struct mountconf *conf, struct error *err)
+{
+    const char *name;
+    json_t *settings;
+    json_object_foreach (conf->connections, name, settings)
+        if (connection_check(name, settings, err) < 0)
+            return error_locate(err, conf->config, 0, 0);
+    return 0;
 }
 
 static int load_jobs(struct workspace *workspace, json_t *records, struct error *err)
@@ -64,7 +75,7 @@ struct workspace *workspace_open(const struct mountconf *conf, bool stored, stru
                                     .submit_lock = PTHREAD_MUTEX_INITIALIZER,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER};
-    if (workspace->catalog && (!stored || open_storage(workspace, err) == 0) &&
+    if (workspace->catalog && check_connections(conf, err) == 0 && (!stored || open_storage(workspace, err) == 0) &&
         workspace_configure(workspace, err) == 0)
         return workspace;
     workspace_close(workspace);

@@ -138,6 +138,7 @@ def test_a_commit_that_is_only_in_the_write_ahead_log_is_seen(mount, data):
         ({"source": "missing"}, "missing"),
         ({"memory": "lots"}, "memory"),
         ({"threads": 0}, "threads"),
+        ({"connections": {"shop": {"ulr": "file:out"}}}, "connection 'shop'"),
         ({"datasets": {"t": {"header": False}}}, "needs a 'path'"),
         ({"datasets": {"t": {"path": "data", "heder": False}}}, "did you mean 'header'"),
         ({"views": [rows_of("t")]}, "view 'v': there is no dataset"),

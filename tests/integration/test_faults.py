@@ -6,6 +6,7 @@ import json
 import os
 import resource
 import shutil
+import sqlite3
 import subprocess
 import threading
 import time
@@ -344,6 +345,52 @@ def test_a_view_can_be_cancelled_while_others_wait_for_the_view_below(mount):
         mnt.submit({"cancel": "v"})
         assert reader.wait() == 1
         assert [mnt.job(name)["state"] for name in ("slow", "v")] == ["running", "failed"]
+
+
+def export(name, source):
+    return {"name": name, "export": {"from": source, "to": "out", "path": f"{name}.csv"}}
+
+
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+def test_an_export_never_runs_again_and_has_failed_if_it_was_interrupted(mount, tmp_path, ending):
+    (tmp_path / "out").mkdir()
+    mnt = mount(TABLE, {"source": "data", "connections": {"out": {"url": "file:out"}}})
+    mnt.submit([ENDLESS, export("done", "t"), export("cut", "slow")])
+    assert mnt.finished("done")["state"] == "ready"
+    assert "'cut'" in mnt.refusal({"drop": "slow"})["message"]
+    (tmp_path / "out/done.csv").unlink()
+    getattr(mnt, ending)()
+    mnt.start()
+    assert (mnt.job("done")["state"], mnt.job("done")["rows_out"]) == ("ready", 2)
+    assert mnt.job("cut")["state"] == "failed" and "interrupted" in mnt.job("cut")["error"]["message"]
+    assert not os.listdir(tmp_path / "out")
+
+
+def test_an_export_that_misses_an_expectation_sends_nothing(mount, tmp_path):
+    (tmp_path / "out").mkdir()
+    mnt = mount(TABLE, {"source": "data", "connections": {"out": {"url": "file:out"}}})
+    mnt.submit(export("e", "t") | {"expect": {"check": "k > 1"}})
+    assert "[1]" in mnt.finished("e")["error"]["message"]
+    assert not os.listdir(tmp_path / "out")
+
+
+def test_imported_rows_outlast_the_cache_and_go_only_when_discarded(mount, tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "shop.db", isolation_level=None)) as database:
+        database.executescript("CREATE TABLE t (k INTEGER); INSERT INTO t VALUES (1)")
+        mnt = mount(config={"connections": {"shop": {"url": "sqlite:shop.db"}}})
+        spec = {"name": "i", "import": {"from": "shop", "table": "t", "append": "k"}}
+        mnt.submit([spec, sort("v", "i")])
+        assert mnt.read("v.csv") == "k\n1\n"
+        database.executescript("DELETE FROM t; INSERT INTO t VALUES (2)")
+    shutil.rmtree(mnt.flags["cache_dir"])
+    assert mnt.remount().read("v.csv") == "k\n1\n"
+    mnt.submit([spec | {"name": "i.tsv"}, {"refresh": "i"}])
+    assert mnt.read("v.csv") == mnt.read("i.tsv") == SORTED
+    mnt.submit({"drop": "v"})
+    for edit in ({"drop": "i"}, {"name": "i", "sql": "SELECT 1"}):
+        assert "discard" in mnt.refusal(edit)["hint"]
+    mnt.submit({"drop": "i", "discard": True})
+    wait_until(lambda: not os.listdir(mnt.flags["state_dir"] / "rowfs-jobs"))
 
 
 def test_ten_thousand_views_are_the_limit_and_need_no_descriptor_each(mount):

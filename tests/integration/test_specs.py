@@ -174,3 +174,9 @@ def test_a_view_in_another_format_is_computed_once_for_its_file_and_its_readers(
     assert mnt.read("u.tsv") == SORTED.replace(",", "\t")
     assert mnt.read("v.csv") == SORTED
     assert (mnt.job("u")["computations"], mnt.job("u")["rows_in"]) == (1, 3)
+
+
+def test_a_merge_takes_a_folder_of_deltas_that_is_empty(run, data):
+    (data / "deltas").mkdir()
+    spec = {"name": "v", "merge": {"from": ["t", "deltas"], "key": "id", "deleted": "gone"}}
+    assert run(spec, TABLE) == TABLE["t.csv"]

@@ -116,17 +116,23 @@ static bool has_readers(const struct job *job)
     return job->lanes[PRODUCT_VIEW].served || job->lanes[PRODUCT_PREVIEW].served;
 }
 
+/* It counts as failed from now on, however long it takes to notice. */
+static void mark_cancelled(struct computation *computation)
+{
+    struct failure failure = {0};
+    error_set(&failure.error, ECANCELED, "cancelled");
+    keep_failure(computation, failure);
+    computation->control.cancelled = true;
+}
+
 static void stop(struct computation *computation, bool upstream)
 {
     struct computation *innermost = computation->survey->innermost;
     for (struct computation *inner = innermost; inner != computation; inner = inner->outer)
         upstream = upstream && !has_readers(inner->view->job);
     for (struct computation *inner = innermost; upstream && inner != computation; inner = inner->outer)
-        inner->control.cancelled = true;
-    computation->control.cancelled = true;
-    struct failure failure = {0};
-    error_set(&failure.error, ECANCELED, "cancelled");
-    keep_failure(computation, failure);
+        mark_cancelled(inner);
+    mark_cancelled(computation);
 }
 
 void produce_cancel(struct job *job, bool upstream)

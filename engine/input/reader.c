@@ -5,11 +5,13 @@
 
 #include "engine/base/options.h"
 
-extern const struct reader sqlite_reader, gensort_reader, amazon_reader, csv_reader, lines_reader, fixed_reader;
+extern const struct reader avro_reader, sequencefile_reader, jsonl_reader, json_reader, sqlite_reader, gensort_reader,
+    amazon_reader, csv_reader, lines_reader, fixed_reader;
 
 /* A file that none of them recognises is delimited text. */
 static const struct reader *const readers[] = {
-    &sqlite_reader, &gensort_reader, &amazon_reader, &lines_reader, &fixed_reader, &csv_reader,
+    &avro_reader, &sequencefile_reader, &sqlite_reader, &gensort_reader, &jsonl_reader,
+    &json_reader, &amazon_reader,       &lines_reader,  &fixed_reader,   &csv_reader,
 };
 
 static const char COMPRESSION_EXTENSIONS[] = "gz gzip zst zstd bz2 xz lz4";

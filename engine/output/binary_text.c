@@ -1,6 +1,6 @@
 #include "engine/output/binary_text.h"
 
-#include "engine/input/utf8.h"
+#include "engine/input/hex.h"
 
 bool binary_text_applies(const struct schema *schema)
 {
@@ -14,14 +14,11 @@ static char *put_binary(char *to, struct span cell)
 {
     size_t quoted = cell_is_quoted(cell);
     struct span inner = {cell.data + quoted, cell.size - 2 * quoted};
-    bool like_hex = inner.size >= 2 && inner.data[0] == '\\' && inner.data[1] == 'x';
-    if (!like_hex && !memchr(inner.data, '\0', inner.size) && utf8_valid(inner))
+    if (!hex_is_needed(inner))
         return copy_over(to, cell.data, cell.size);
     to = mempcpy(to, "\\x", 2);
-    for (size_t i = 0; i < inner.size; i += 1 + (inner.data[i] == '"')) {
-        *to++ = "0123456789abcdef"[(uint8_t)inner.data[i] >> 4];
-        *to++ = "0123456789abcdef"[inner.data[i] & 15];
-    }
+    for (size_t i = 0; i < inner.size; i += 1 + (inner.data[i] == '"'))
+        to = hex_print(to, (uint8_t)inner.data[i]);
     return to;
 }
 

@@ -1,4 +1,4 @@
-/* Binary values in text formats: as they are if that is safe and cannot be mistaken, else as \x and hex. */
+/* Respelling binary columns for the text formats, by the rule in hex.h. */
 #ifndef ROWFS_BINARY_TEXT_H
 #define ROWFS_BINARY_TEXT_H
 #include "engine/plan/plan.h"

@@ -10,10 +10,12 @@
 #define MAX_PARTS 100000 /* part-00000 to part-99999 */
 #define MAX_OPTIONS 8
 
-extern const struct writer csv_writer, tsv_writer, jsonl_writer, ndjson_writer, json_writer, gensort_writer;
+extern const struct writer csv_writer, tsv_writer, jsonl_writer, ndjson_writer, json_writer, avro_writer,
+    sequencefile_writer, gensort_writer;
 
 static const struct writer *const writers[] = {
-    &csv_writer, &tsv_writer, &jsonl_writer, &ndjson_writer, &json_writer, &gensort_writer,
+    &csv_writer,  &tsv_writer,  &jsonl_writer,        &ndjson_writer,
+    &json_writer, &avro_writer, &sequencefile_writer, &gensort_writer,
 };
 
 static const struct compression {

@@ -6,7 +6,6 @@
 #include "engine/value/number.h"
 #include "engine/value/spelling.h"
 
-#define DAY_SECONDS 86400
 #define ERA_DAYS 146097
 #define EPOCH_DAY (719468 + ERA_DAYS) /* 1970-01-01, from the era before year 0 */
 

@@ -4,6 +4,10 @@
 #include "engine/value/schema.h"
 
 #define DATE_ISO_MAX 40
+#define DAY_SECONDS 86400
+/* The seconds at which the years 0 and 10000 start. */
+#define DATE_FIRST_SECOND (-62167219200)
+#define DATE_END_SECOND 253402300800
 
 struct date {
     int64_t seconds; /* since 1970-01-01 UTC; a time with no zone counts as UTC */

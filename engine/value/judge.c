@@ -3,7 +3,9 @@
  * Kernels pass over the plain cells of whichever kind the column has shown so far, and report the same facts. */
 #include "engine/value/judge.h"
 
+#include <float.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "engine/value/date_fields.h"
@@ -42,11 +44,12 @@ enum fact {
     NOT_YEAR_FIRST = 1 << 23,
     HAS_TIME = 1 << 24,
     HAS_ZONE = 1 << 25,
+    LONG_DIGITS = 1 << 26,
 
     /* These only choose a kernel. */
-    NEEDS_SLOT_16 = 1 << 26,
-    NEEDS_SLOT_32 = 1 << 27,
-    LONG_DECIMALS = 1 << 28,
+    NEEDS_SLOT_16 = 1 << 27,
+    NEEDS_SLOT_32 = 1 << 28,
+    LONG_DECIMALS = 1 << 29,
 };
 
 #define PLAIN_NUMBER_FACTS (SEEN_NUMBER | PLAIN_NUMBER | NOT_ADDRESS)
@@ -117,6 +120,8 @@ static uint32_t number_facts(struct span cell, struct span text)
     facts |= point_style ? spelling_facts(cell, &by_point) : IRREGULAR;
     facts |= point_style || !is_address(text) ? NOT_ADDRESS : 0;
     const struct number *number = point_style ? &by_point : &by_comma;
+    if (text.size > DBL_DIG || llabs(number->exponent) > DBL_MAX_10_EXP - 2 * DBL_DIG)
+        facts |= LONG_DIGITS;
     int64_t value;
     if (number->integral && number->whole.size > PLAIN_DIGITS && !number_to_integer(number, &value))
         facts |= TOO_WIDE;
@@ -147,6 +152,7 @@ static uint32_t date_facts(struct span cell, struct span text, const char *forma
     if (!day_first && !month_first)
         return NOT_DATE;
     uint32_t facts = SEEN_DATE | (fields.date.has_time ? HAS_TIME : 0) | (fields.date.has_zone ? HAS_ZONE : 0);
+    facts |= fields.date.nanos % 1000 ? LONG_DIGITS : 0;
     if (fields.order != ORDER_KNOWN)
         return facts | IRREGULAR | order_facts(&fields, day_first, month_first);
     if (by_format)
@@ -161,6 +167,13 @@ static const char *format_of(const struct judge_hints *hints)
     return hints->date_format && hints->date_format[0] ? hints->date_format : NULL;
 }
 
+static bool has_digit(struct span text)
+{
+    while (text.size && !is_digit(text.data[text.size - 1]))
+        text.size--;
+    return text.size > 0;
+}
+
 static void judge_cell(struct evidence *evidence, const struct judge_hints *hints, struct span cell)
 {
     if (!cell.size)
@@ -173,7 +186,9 @@ static void judge_cell(struct evidence *evidence, const struct judge_hints *hint
     const char *format = format_of(hints);
     /* Only a format can make one text both a number and a date, so try first what the column has held. */
     uint32_t facts;
-    if (format) {
+    if (!has_digit(text)) {
+        facts = NOT_NUMBER | NOT_DATE;
+    } else if (format) {
         facts = number_facts(cell, text) | date_facts(cell, text, format);
     } else if (evidence->seen & SEEN_DATE) {
         facts = date_facts(cell, text, NULL);
@@ -317,7 +332,7 @@ static bool choose_date_style(struct type *type, uint32_t seen, const struct jud
 
 static bool is_number_column(struct type *type, uint32_t seen, const struct judge_hints *hints)
 {
-    *type = (struct type){0};
+    *type = (struct type){.long_digits = seen & LONG_DIGITS};
     if ((seen & NOT_NUMBER) || !choose_number_style(type, seen, hints))
         return false;
     bool fraction = seen & (type->decimal_comma ? COMMA_STYLE_FRACTION : POINT_STYLE_FRACTION);
@@ -330,7 +345,7 @@ static bool is_number_column(struct type *type, uint32_t seen, const struct judg
 
 static bool is_date_column(struct type *type, uint32_t seen, const struct judge_hints *hints)
 {
-    *type = (struct type){.kind = TYPE_DATE, .plain = !(seen & IRREGULAR)};
+    *type = (struct type){.kind = TYPE_DATE, .plain = !(seen & IRREGULAR), .long_digits = seen & LONG_DIGITS};
     return !(seen & NOT_DATE) && choose_date_style(type, seen, hints);
 }
 
@@ -381,8 +396,8 @@ bool judge_holds(const struct type *assumed, const struct type *found, enum use 
     return assumed->mostly == found->mostly && (found->plain || !assumed->plain) &&
            (found->any_style || !assumed->any_style) && assumed->decimal_comma == found->decimal_comma &&
            assumed->day_first == found->day_first && assumed->ambiguous == found->ambiguous &&
-           assumed->has_time == found->has_time && assumed->has_zone == found->has_zone &&
-           strcmp(assumed->date_format, found->date_format) == 0;
+           assumed->long_digits == found->long_digits && assumed->has_time == found->has_time &&
+           assumed->has_zone == found->has_zone && strcmp(assumed->date_format, found->date_format) == 0;
 }
 
 int judge_refuse_ambiguous(const struct column *column, struct error *err)

@@ -112,19 +112,28 @@ static uint64_t value_of(const char *digits, size_t count)
     return value;
 }
 
+int number_to_scaled(const struct number *number, int64_t scale, char *digits, int room)
+{
+    int64_t zeros;
+    bool inexact;
+    int count = (int)significant_digits(number, digits, (size_t)room, &zeros, &inexact);
+    if (!count)
+        return 0;
+    for (zeros += scale; zeros < 0; zeros++)
+        if (digits[--count] != '0') /* the first digit is not, so this ends */
+            return -1;
+    if (inexact || zeros > room - count)
+        return -1;
+    memset(digits + count, '0', (size_t)zeros);
+    return count + (int)zeros;
+}
+
 bool number_to_integer(const struct number *number, int64_t *out)
 {
     char digits[19];
-    int64_t exponent;
-    bool inexact;
-    uint64_t value = value_of(digits, significant_digits(number, digits, sizeof digits, &exponent, &inexact));
-    for (; value && exponent < 0; exponent++, value /= 10)
-        if (value % 10)
-            return false;
-    for (; value && exponent > 0; exponent--)
-        if (__builtin_mul_overflow(value, 10, &value))
-            return false;
-    if (inexact || value > (uint64_t)INT64_MAX + number->negative)
+    int count = number_to_scaled(number, 0, digits, sizeof digits);
+    uint64_t value = count < 0 ? UINT64_MAX : value_of(digits, (size_t)count);
+    if (value > (uint64_t)INT64_MAX + number->negative)
         return false;
     *out = (int64_t)(number->negative ? 0 - value : value);
     return true;

@@ -19,6 +19,9 @@ bool number_parse(struct span cell, const struct type *type, struct number *out)
 bool number_read(struct span text, char mark, struct number *out);
 /* False unless the number is whole and fits. */
 bool number_to_integer(const struct number *number, int64_t *out);
+/* Writes the digits of the number times 10^scale, without sign or leading zeros, and returns how many. Returns -1 if
+ * that is not whole, or has more than `room` digits. */
+int number_to_scaled(const struct number *number, int64_t scale, char *digits, int room);
 /* Correctly rounded. */
 double number_to_double(const struct number *number);
 /* Writes it as JSON and SQL spell numbers, with every digit, in at most the cell's size + 2 bytes. Returns the end. */

@@ -86,6 +86,7 @@ struct type type_unify(const struct type *a, const struct type *b)
     both.plain = a->plain && b->plain && both.kind != TYPE_TEXT;
     both.any_style = a->any_style && b->any_style;
     both.ambiguous = a->ambiguous || b->ambiguous;
+    both.long_digits = a->long_digits || b->long_digits;
     both.has_time = a->has_time || b->has_time;
     both.has_zone = a->has_zone || b->has_zone;
     if (strcmp(a->declared, b->declared) != 0)
@@ -235,6 +236,7 @@ static const struct {
     {"ambiguous", offsetof(struct column, type.ambiguous)},
     {"any_style", offsetof(struct column, type.any_style)},
     {"clashing", offsetof(struct column, type.clashing)},
+    {"long_digits", offsetof(struct column, type.long_digits)},
     {"has_time", offsetof(struct column, type.has_time)},
     {"has_zone", offsetof(struct column, type.has_zone)},
 };

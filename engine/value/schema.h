@@ -36,6 +36,7 @@ struct type { /* plain data, copied freely; all zero is TYPE_EMPTY */
     bool ambiguous;       /* the values fit two readings that differ, and no option chose one */
     bool any_style;       /* no cell depends on decimal_comma or day_first */
     bool clashing;        /* text, because type_unify met numbers or dates in two styles: see column_check_use */
+    bool long_digits;     /* some number may not survive a double, or some time is finer than a microsecond */
     bool has_time;        /* some date has a time of day */
     bool has_zone;        /* some time has a zone */
     char date_format[48]; /* the user's, or empty */

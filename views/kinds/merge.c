@@ -1,6 +1,15 @@
 /* The kind `merge`: {"from":[oldest, …], "key":…, "deleted":…, "empty_keys":…}. */
 #include "views/kinds/keyed.h"
 
+/* An empty file or folder has no columns, so it may be the one that will bring the mark. */
+static bool some_input_is_empty(const struct keyed *keyed)
+{
+    for (uint32_t input = 0; input < keyed->count; input++)
+        if (keyed->plans[input]->schema.count == 0)
+            return true;
+    return false;
+}
+
 static int find_mark(const struct keyed *keyed, const struct alignment *alignment, json_t *name, uint32_t *column,
                      struct error *err)
 {
@@ -44,7 +53,10 @@ static const struct plan *plan_merge(struct planning *planning, json_t *body, st
     struct alignment *alignment = keyed_align(&keyed, json_object_get(body, "key"), err);
     struct dedup_options options = {.alignment = alignment, .keep = DEDUP_MERGE};
     json_t *mark = json_object_get(body, "deleted");
-    if (!alignment || (mark && !(options.deleted = take_mark(&keyed, alignment, mark, err))))
+    if (!alignment)
+        return NULL;
+    if (mark && !(options.deleted = take_mark(&keyed, alignment, mark, err)) &&
+        !(err->code == ENXIO && some_input_is_empty(&keyed)))
         return NULL;
     return keyed_choose(&keyed, options, "replaced or deleted by a later row", err);
 }

@@ -6,6 +6,7 @@
 
 #include "engine/base/options.h"
 #include "engine/base/simd.h"
+#include "engine/remote/connection.h"
 #include "fs/commands/command.h"
 
 #define SETTINGS_HELP                                                                         \
@@ -169,6 +170,8 @@ int main(int argc, char **argv)
         return print_overview(stdout, EXIT_SUCCESS);
     if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0)
         return print_version();
+    if (strcmp(word, ODBC_HOST_COMMAND) == 0)
+        return odbc_host_main();
 
     struct nearest nearest = {.typed = help ? argv[2] : word};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {

@@ -12,8 +12,9 @@ static int read_digits(struct evaluator *evaluator, const struct expr *column, s
     out->scales = fractions ? evaluator_array(evaluator, int64_t, roundup(selection.count, VALUES_STEP)) : NULL;
     if (fractions && !out->scales)
         return -1;
-    out->regular = SIMD_CALL(read_decimals)(evaluator->chunk, evaluation_field(evaluator->evaluation, column->column),
-                                            selection.rows, selection.count, out->digits, out->scales);
+    uint32_t field = evaluation_field(evaluator->evaluation, column->column);
+    struct cells cells = cells_of(evaluator->chunk, selection.rows, selection.count, field, 1);
+    out->regular = SIMD_CALL(read_decimals)(&cells, out->digits, out->scales);
     return 0;
 }
 

@@ -2,22 +2,17 @@
  * at once lose the bytes before the cell, close the gap of the point, and fold their digits into a value. */
 #include "engine/expr/decimal_kernel.h"
 
-#include "engine/expr/lanes.h"
-#include "engine/expr/values.h"
-
-#define BLOCK 128
+#include "engine/expr/fetch.h"
 
 /* Eight bytes of a cell. Marks are all ones in the bytes that they stand for. */
 struct word {
     lanes digits, point, minus, strange;
 };
 
-/* Keeps the top `size` bytes: none if it is below 1, and all if above 8. */
-ALWAYS_INLINE struct word classify(lanes bytes, signed_lanes size)
+ALWAYS_INLINE struct word classify(const struct fetched *block, size_t i, size_t word)
 {
-    lanes dropped = (lanes)((8 - size) & (size < 8));
-    lanes kept = (lanes)(size > 0) << (8 * dropped & 63);
-    byte_lanes text = (byte_lanes)(bytes & kept), figures = text - '0';
+    lanes kept = fetched_mask(fetched_sizes(block, i), word);
+    byte_lanes text = (byte_lanes)(fetched_word(block, i, word) & kept), figures = text - '0';
     lanes is_digit = (lanes)(figures < 10), point = (lanes)(text == '.'), minus = (lanes)(text == '-');
     return (struct word){(lanes)figures & is_digit, point, minus, kept & ~(is_digit | point | minus)};
 }
@@ -47,19 +42,18 @@ ALWAYS_INLINE lanes close_gap(struct word *high, struct word *low)
     return (after + (after >> 8)) & 0xff & (lanes)(in_high != 0);
 }
 
-struct block {
-    uint64_t low[BLOCK], high[BLOCK];
-    int64_t sizes[BLOCK];
-};
-
-ALWAYS_INLINE bool convert(const struct block *block, uint32_t count, bool wide, int64_t *digits, int64_t *scales)
+/* Returns whether every cell was read. *too_long says that it must be done again, `wide`. */
+ALWAYS_INLINE bool convert(const struct cells *cells, size_t first, size_t count, bool wide, int64_t *digits,
+                           int64_t *scales, bool *too_long)
 {
-    lanes irregular = {0};
-    for (uint32_t i = 0; i < count; i += LANES) {
-        signed_lanes size = *(const signed_lanes *)&block->sizes[i];
-        struct word low = classify(*(const lanes *)&block->low[i], size), high = {0};
+    struct fetched block;
+    lanes irregular = {0}, long_ones = {0};
+    fetch(&block, cells, first, count, wide ? 2 : 1);
+    for (size_t i = 0; i < count; i += LANES) {
+        signed_lanes size = fetched_sizes(&block, i);
+        struct word low = classify(&block, i, 0), high = {0};
         if (wide)
-            high = classify(*(const lanes *)&block->high[i], size - 8);
+            high = classify(&block, i, 1);
         lanes strange = low.strange | high.strange;
         if (scales)
             *(lanes *)&scales[i] = close_gap(&high, &low);
@@ -72,49 +66,25 @@ ALWAYS_INLINE bool convert(const struct block *block, uint32_t count, bool wide,
         *(lanes *)&digits[i] =
             (((value ^ negative) - negative) & ~unread) | (((uint64_t)DECIMAL_NULL - other) & unread);
         irregular |= unread;
+        long_ones |= (lanes)(size > 8);
     }
+    *too_long = !wide && lanes_any(long_ones);
     return !lanes_any(irregular);
 }
 
-ALWAYS_INLINE uint32_t fetch(struct block *block, const struct chunk *chunk, uint32_t field, const uint32_t *rows,
-                             uint32_t count, bool wide)
+bool SIMD_NAME(read_decimals)(const struct cells *cells, int64_t *digits, int64_t *scales)
 {
-    const uint32_t *bounds = chunk->bounds + field;
-    const char *text = chunk->text;
-    size_t width = chunk->width;
-    uint32_t sizes = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t *bound = bounds + rows[i] * width;
-        uint32_t size = bound[1] - bound[0] - 1;
-        block->low[i] = load64(text + bound[1] - 9);
-        if (wide)
-            block->high[i] = load64(text + bound[1] - 17);
-        block->sizes[i] = size;
-        sizes = MAX(sizes, size);
-    }
-    for (uint32_t i = count; i % LANES; i++) {
-        block->low[i] = block->high[i] = EVERY_BYTE('0');
-        block->sizes[i] = 1;
-    }
-    return sizes;
-}
-
-bool SIMD_NAME(read_decimals)(const struct chunk *chunk, uint32_t field, const uint32_t *rows, uint32_t count,
-                              int64_t *digits, int64_t *scales)
-{
-    struct block block;
-    bool regular = true, wide = scales;
-    for (uint32_t done = 0; done < count; done += BLOCK) {
-        uint32_t step = MIN(BLOCK, count - done);
-        wide = wide || fetch(&block, chunk, field, rows + done, step, false) > 8;
-        if (wide)
-            fetch(&block, chunk, field, rows + done, step, true);
+    bool regular = true, wide = false;
+    for (size_t first = 0; first < cells->count; first += FETCH_BLOCK) {
+        size_t count = MIN(FETCH_BLOCK, cells->count - first);
+        bool read = false, too_long = false;
         if (scales)
-            regular &= convert(&block, step, true, digits + done, scales + done);
-        else if (wide)
-            regular &= convert(&block, step, true, digits + done, NULL);
-        else
-            regular &= convert(&block, step, false, digits + done, NULL);
+            read = convert(cells, first, count, true, digits + first, scales + first, &too_long);
+        else if (!wide)
+            read = convert(cells, first, count, false, digits + first, NULL, &too_long);
+        if ((wide |= too_long))
+            read = convert(cells, first, count, true, digits + first, NULL, &too_long);
+        regular &= read;
     }
     return regular;
 }

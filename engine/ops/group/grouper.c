@@ -97,7 +97,7 @@ int grouper_find_rows(const struct grouper *grouper, struct group_table *table, 
     if (keys->words)
         return group_key_words(&grouper->key, evaluator, rows, keys) < 0 ? -1
                                                                          : grouper_find(grouper, table, evaluator->err);
-    struct key_source source;
+    struct cells source;
     if (group_key_bytes(&grouper->key, evaluator, rows, &source) < 0)
         return -1;
     table->rows += rows.count;
@@ -109,14 +109,18 @@ int grouper_find_rows(const struct grouper *grouper, struct group_table *table, 
     if (key_batch_resize(keys, grouper->run, count, evaluator->err) < 0)
         return -1;
     for (uint32_t i = 0; i < count; i++)
-        keys->spans[i] = key_source_get(&source, missed[i]);
+        keys->spans[i] = cells_get(&source, missed[i]);
     key_batch_hash(keys);
     if (hash_table_insert(&table->table, &table->cursor, keys, NULL, count, found, NULL, evaluator->err) < 0)
         return -1;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         table->entries[missed[i]] = found[i];
+        missed[i] = source.rows[missed[i]];
+    }
+    source.rows = missed;
+    source.count = count;
     if (table->rows > 2 * table->table.count)
-        memo_learn(&table->memo, &grouper->run->memory, keys, found, table->table.count);
+        memo_learn(&table->memo, &grouper->run->memory, &source, found, table->table.count);
     return 0;
 }
 

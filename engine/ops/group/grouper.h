@@ -6,6 +6,7 @@
 #ifndef ROWFS_GROUPER_H
 #define ROWFS_GROUPER_H
 #include "engine/ops/group/aggregate.h"
+#include "engine/ops/group/keys.h"
 #include "engine/ops/group/memo.h"
 #include "engine/ops/hash/partitions.h"
 #include "engine/ops/hash/table.h"

@@ -76,7 +76,7 @@ static void write_keys(struct group_key key, struct chunk chunk, struct selectio
 }
 
 static int assemble(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
-                    struct key_source *out)
+                    struct cells *out)
 {
     struct values **values = evaluator_array(evaluator, struct values *, key->count);
     if (!values)
@@ -99,18 +99,16 @@ static int assemble(const struct group_key *key, struct evaluator *evaluator, st
     if (!rows)
         return -1;
     write_keys(*key, *evaluator->chunk, selection, values, text, rows + selection.count, rows);
-    *out = (struct key_source){text, rows + selection.count, rows, 1, 1, selection.count};
+    *out = (struct cells){text, rows + selection.count, rows, 1, 1, selection.count};
     return 0;
 }
 
 int group_key_bytes(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
-                    struct key_source *out)
+                    struct cells *out)
 {
     if (!key->in_place)
         return assemble(key, evaluator, selection, out);
-    const struct chunk *chunk = evaluator->chunk;
-    *out = (struct key_source){
-        chunk->text, chunk->bounds + key->parts[0].field, selection.rows, chunk->width, key->count, selection.count};
+    *out = cells_of(evaluator->chunk, selection.rows, selection.count, key->parts[0].field, key->count);
     return 0;
 }
 

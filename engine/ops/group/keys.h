@@ -2,6 +2,7 @@
  * keys have equal bytes. A lone column of plain integers is a word instead, and so is having no parts: the word 0. */
 #ifndef ROWFS_GROUP_KEYS_H
 #define ROWFS_GROUP_KEYS_H
+#include "engine/expr/cells.h"
 #include "engine/expr/evaluate.h"
 #include "engine/ops/hash/keys.h"
 
@@ -30,25 +31,9 @@ int group_key_init(struct group_key *key, const struct evaluation *evaluation, c
 int group_key_words(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
                     struct key_batch *batch);
 
-/* Keys as bytes, laid out like one stretch of fields of a chunk: key i starts at text[bounds[rows[i] * width]], and
- * `span` bounds further on stands the end of the separator after it. */
-struct key_source {
-    const char *text;
-    const uint32_t *bounds, *rows;
-    size_t width, span;
-    uint32_t count;
-};
-
 /* For any other. Keys that do not lie in the chunk are written in the evaluator's scratch. */
 int group_key_bytes(const struct group_key *key, struct evaluator *evaluator, struct selection selection,
-                    struct key_source *out);
-
-ALWAYS_INLINE struct span key_source_get(const struct key_source *keys, uint32_t i)
-{
-    const uint32_t *bound = keys->bounds + keys->rows[i] * keys->width;
-    return (struct span){keys->text + bound[0], bound[keys->span] - bound[0] - 1};
-}
-
+                    struct cells *out);
 /* The cells of a key as an entry holds it. A word is printed into `room`, which has SQL_NUMBER_MAX bytes. */
 struct span group_key_cells(const struct group_key *key, const char *stored, char *room);
 #endif

@@ -6,7 +6,7 @@
 #define FEWEST_BITS 12
 #define MOST_BITS 15
 
-uint32_t memo_find(const struct memo *memo, const struct key_source *keys, char **entries, uint32_t *missed)
+uint32_t memo_find(const struct memo *memo, const struct cells *keys, char **entries, uint32_t *missed)
 {
     if (memo->lines)
         return SIMD_CALL(memo_recall)(memo, keys, entries, missed);
@@ -30,25 +30,24 @@ static void fit(struct memo *memo, struct account *account, uint32_t words, uint
         return;
     memo_clear(memo);
     size_t size = (words + 1) * sizeof(uint64_t) << bits;
-    *memo = (struct memo){.words = words, .shift = 64 - bits, .multiplier = 0x9e3779b97f4a7c15};
-    if (words <= MEMO_MAX_WORDS && size < memory_spare(account) / 8 && (memo->lines = memory_try(account, size)))
-        memo->size = size;
+    *memo = (struct memo){.words = words, .shift = 64 - bits};
+    memo->lines = size < memory_spare(account) / 8 ? memory_try(account, size) : NULL;
 }
 
-void memo_learn(struct memo *memo, struct account *account, const struct key_batch *keys, char *const *entries,
+void memo_learn(struct memo *memo, struct account *account, const struct cells *keys, char *const *entries,
                 uint64_t groups)
 {
-    size_t longest = 0;
-    for (uint32_t i = 0; i < keys->count; i++)
-        longest = MAX(longest, keys->spans[i].size);
-    uint32_t words = MAX(memo->words, MIN(longest / 8 + 1, MEMO_MAX_WORDS));
-    fit(memo, account, groups * FEWEST_LINES_PER_GROUP > 1U << MOST_BITS ? MEMO_MAX_WORDS + 1 : words, groups);
-    for (uint32_t i = 0; memo->lines && i < keys->count; i++) {
-        if (keys->spans[i].size >= 8 * memo->words)
-            continue;
-        uint64_t text[MEMO_MAX_WORDS + 1];
-        memo_text(keys->spans[i], memo->words, text);
-        memcpy(&text[memo->words], &entries[i], sizeof entries[i]);
-        memcpy(memo_line(memo, text, memo->words), text, (memo->words + 1) * sizeof *text);
+    if (groups * FEWEST_LINES_PER_GROUP > 1U << MOST_BITS) {
+        memo_clear(memo);
+        return;
     }
+    size_t words = memo->words;
+    for (uint32_t i = 0; i < keys->count; i++) {
+        size_t needed = cells_get(keys, i).size / 8 + 1;
+        words = needed <= MEMO_MAX_WORDS ? MAX(words, needed) : words;
+    }
+    if (words)
+        fit(memo, account, (uint32_t)words, groups);
+    if (memo->lines)
+        SIMD_CALL(memo_note)(memo, keys, entries);
 }

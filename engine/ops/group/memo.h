@@ -2,7 +2,7 @@
  * Each key has one line that it may be on, so recalling it takes no probing, and a collision is just a miss. */
 #ifndef ROWFS_GROUP_MEMO_H
 #define ROWFS_GROUP_MEMO_H
-#include "engine/ops/group/keys.h"
+#include "engine/expr/cells.h"
 
 #define MEMO_MAX_WORDS 3
 
@@ -10,14 +10,12 @@ struct memo {        /* all zero is an empty memo */
     uint64_t *lines; /* NULL while it is not in use */
     uint32_t words;  /* that a key may take */
     uint32_t shift;
-    uint64_t multiplier;
-    size_t size;
 };
 
 /* Gives the entries of the keys that it knows, and lists the places of the others. Returns how many those are. */
-uint32_t memo_find(const struct memo *memo, const struct key_source *keys, char **entries, uint32_t *missed);
+uint32_t memo_find(const struct memo *memo, const struct cells *keys, char **entries, uint32_t *missed);
 /* Learns the entries of keys that were missed, and fits itself to a table of `groups`. */
-void memo_learn(struct memo *memo, struct account *account, const struct key_batch *keys, char *const *entries,
+void memo_learn(struct memo *memo, struct account *account, const struct cells *keys, char *const *entries,
                 uint64_t groups);
 void memo_clear(struct memo *memo);
 #endif

@@ -6,25 +6,28 @@
 #include "engine/expr/sqlite_glue.h"
 #include "engine/sql/session.h"
 
-/* For the page cache, and as much again for each sort. Beyond this, the kernel's cache serves as well. */
-#define CACHE_MAX_BYTES (64 * MIB)
-#define CACHE_MIN_BYTES (256 * KIB)
+/* For the page cache, and as much again for each sort. SQLite sorts linked lists, which is fastest in runs that stay in
+ * the processor's cache; only lookups gain from more pages. */
+#define SORTING_CACHE_BYTES (2 * MIB)
+#define LOOKUP_CACHE_BYTES (64 * MIB)
+#define LEAST_CACHE_BYTES (256 * KIB)
 
 struct bridge {
     struct plan plan;
     struct bridge_query query;
 };
 
-/* Where a field of the stream's rows comes from. */
-struct bridge_field {
-    int position; /* in the statement's result */
-    enum { FIELD_TAGGED, FIELD_PRINTED, FIELD_RAW } form;
+/* A column of the statement's result that goes into the stream's rows. */
+struct piece {
+    int position;
+    uint32_t cells; /* how many it carries; 0 for a computed value */
+    bool tagged;
 };
 
 struct bridge_stream {
     struct stream stream;
-    struct bridge_field *fields;
-    uint32_t field_count;
+    struct piece *pieces;
+    uint32_t piece_count;
     size_t claimed;
     pthread_mutex_t lock; /* guards the rest */
     sqlite3 *db;
@@ -35,21 +38,22 @@ struct bridge_stream {
 
 static int add_row(const struct bridge_stream *self, struct chunk *chunk, struct error *err)
 {
-    for (uint32_t i = 0; i < chunk->width; i++) {
-        struct bridge_field field = i < self->field_count ? self->fields[i] : (struct bridge_field){-1, FIELD_TAGGED};
-        struct sql_value value = {.class = SQL_CLASS_NULL};
-        if (field.position >= 0)
-            value = glue_value(sqlite3_column_value(self->statement, field.position));
-        char *start = chunk_reserve(chunk, sql_value_bound(&value) + 1, err), *end = start;
+    for (const struct piece *piece = self->pieces; piece < self->pieces + self->piece_count; piece++) {
+        struct sql_value value = glue_value(sqlite3_column_value(self->statement, piece->position));
+        char *start = chunk_reserve(chunk, sql_value_bound(&value) + piece->cells + 1, err), *end;
         if (!start)
             return -1;
-        if (field.form != FIELD_RAW)
-            end = field.form == FIELD_TAGGED ? sql_value_write(start, &value) : sql_value_print(start, &value);
-        else if (value.class != SQL_CLASS_NULL)
+        if (!piece->cells) {
+            end = piece->tagged ? sql_value_write(start, &value) : sql_value_print(start, &value);
+            *end++ = ',';
+        } else if (value.class == SQL_CLASS_NULL) { /* an outer join's missing row */
+            end = (char *)memset(start, ',', piece->cells) + piece->cells;
+        } else {
             end = mempcpy(start, value.bytes.data, value.bytes.size);
-        *end++ = i + 1 < chunk->width ? ',' : '\n';
+        }
         chunk->size += (size_t)(end - start);
     }
+    chunk->text[chunk->size - 1] = '\n';
     chunk->rows++;
     return 0;
 }
@@ -106,18 +110,6 @@ static void bridge_close(struct stream *stream)
     pthread_mutex_destroy(&self->lock);
 }
 
-static void load_column(struct bridge_load *load, uint32_t column, enum use use, bool raw)
-{
-    for (uint32_t i = 0; i < load->count; i++) {
-        if (load->wants[i].column == column && load->raw[i] == raw) {
-            load->wants[i].use = MAX(load->wants[i].use, use);
-            return;
-        }
-    }
-    load->raw[load->count] = raw;
-    load->wants[load->count++] = (struct want){column, use};
-}
-
 static struct bridge_load *load_values(const struct bridge_query *query, struct run *run, const struct want *wants,
                                        uint32_t count, struct error *err)
 {
@@ -129,43 +121,47 @@ static struct bridge_load *load_values(const struct bridge_query *query, struct 
     for (uint32_t i = 0; loads && i < query->tables.count; i++) {
         const struct bridge_table *table = &query->tables.items[i];
         uint32_t width = table->plan->schema.count;
-        if (!(loads[i].wants = run_array(run, struct want, 2 * width, err)) ||
-            !(loads[i].raw = run_array(run, bool, 2 * width, err)))
+        if (!(loads[i].wants = run_array(run, struct want, width + count, err)))
             return NULL;
         for (uint32_t column = 0; column < width; column++)
             if (table->columns[column].read)
-                load_column(&loads[i], column, use, false);
+                loads[i].wants[loads[i].values++] = (struct want){column, use};
     }
     return loads;
 }
 
-/* Whether printing a column's value gives its cell back, so that it need not be loaded twice. */
-static bool prints_as_written(const struct type *type)
+/* A row is the computed columns that are wanted, and then each table's carried ones, which are added to its load.
+ * Gives the text to run, for sqlite3_free. */
+static char *lay_out(struct bridge_stream *self, const struct bridge_query *query, const struct want *wants,
+                     uint32_t count, struct bridge_load *loads, uint32_t *fields)
 {
-    return type->kind == TYPE_TEXT || (type->kind == TYPE_INTEGER && type->plain);
-}
-
-/* Gives the text to run, for sqlite3_free, and adds the carried columns that are wanted to the loads. */
-static char *choose_fields(struct bridge_stream *self, const struct bridge_query *query, const struct want *wants,
-                           struct bridge_load *loads)
-{
+    uint32_t computed = query->computed.count, width = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (wants[i].column >= computed)
+            continue;
+        bool tagged = query->computed.items[wants[i].column].type.kind == TYPE_ANY;
+        self->pieces[self->piece_count++] = (struct piece){(int)wants[i].column, 0, tagged};
+        fields[i] = width++;
+    }
+    if (!count) /* a row still needs a cell */
+        self->pieces[self->piece_count++] = (struct piece){.tagged = true};
     sqlite3_str *sql = sqlite3_str_new(NULL);
     sqlite3_str_append(sql, query->sql.data, (int)query->carry_at);
-    int position = (int)MAX(query->computed.count, 1);
-    for (uint32_t i = 0; i < self->field_count; i++) {
-        uint32_t column = wants[i].column;
-        if (column < query->computed.count) {
-            bool tagged = query->computed.items[column].type.kind == TYPE_ANY;
-            self->fields[i] = (struct bridge_field){(int)column, tagged ? FIELD_TAGGED : FIELD_PRINTED};
-            continue;
+    int position = (int)MAX(computed, 1);
+    for (uint32_t table = 0; table < query->tables.count; table++) {
+        struct bridge_load *load = &loads[table];
+        for (uint32_t i = 0; i < count; i++) {
+            const struct bridge_carried *from =
+                wants[i].column < computed ? NULL : &query->carried.items[wants[i].column - computed];
+            if (!from || from->table != table)
+                continue;
+            load->wants[load->values + load->carried++] = (struct want){from->column, wants[i].use};
+            fields[i] = width++;
         }
-        struct bridge_carried from = query->carried.items[column - query->computed.count];
-        const struct bridge_table *table = &query->tables.items[from.table];
-        bool raw =
-            !table->columns[from.column].read || !prints_as_written(&table->plan->schema.columns[from.column].type);
-        load_column(&loads[from.table], from.column, wants[i].use, raw);
-        sqlite3_str_appendf(sql, ", %c%u_%u", raw ? 'r' : 'v', from.table, from.column);
-        self->fields[i] = (struct bridge_field){position++, raw ? FIELD_RAW : FIELD_PRINTED};
+        if (load->carried) {
+            sqlite3_str_appendf(sql, ", r%u", table);
+            self->pieces[self->piece_count++] = (struct piece){position++, load->carried, false};
+        }
     }
     sqlite3_str_appendall(sql, query->sql.data + query->carry_at);
     return sqlite3_str_finish(sql);
@@ -175,10 +171,11 @@ static int open_database(struct bridge_stream *self, const struct bridge *bridge
 {
     struct run *run = self->stream.run;
     size_t shares = 2 + bridge->query.sorts;
-    size_t cache = MIN(memory_spare(&run->memory) / 4 / shares, CACHE_MAX_BYTES);
+    size_t cache = MIN(memory_spare(&run->memory) / 4 / shares,
+                       bridge->query.tables.count > 1 ? LOOKUP_CACHE_BYTES : SORTING_CACHE_BYTES);
     if (memory_claim(&run->memory, cache * shares))
         self->claimed = cache * shares;
-    cache = MAX(self->claimed / shares, CACHE_MIN_BYTES);
+    cache = MAX(self->claimed / shares, LEAST_CACHE_BYTES);
     if (!(self->db = session_open(bridge->query.rules, run, err)))
         return -1;
     if (bridge_register_functions(self->db, &bridge->query) != SQLITE_OK)
@@ -204,13 +201,14 @@ static struct stream *bridge_open(const struct plan *plan, struct run *run, cons
     const struct bridge_query *query = &bridge->query;
     struct bridge_stream *self = stream_new(run, sizeof *self, count, err);
     struct bridge_load *loads = self ? load_values(query, run, wants, count, err) : NULL;
-    if (!loads || !(self->fields = run_array(run, struct bridge_field, count, err)))
+    uint32_t *fields = loads ? run_array(run, uint32_t, count, err) : NULL;
+    if (!fields || !(self->pieces = run_array(run, struct piece, count + 1, err)))
         return NULL;
     self->stream.next = bridge_next;
     self->stream.close = bridge_close;
-    self->field_count = count;
+    self->stream.fields = fields;
     pthread_mutex_init(&self->lock, NULL);
-    char *sql = choose_fields(self, query, wants, loads);
+    char *sql = lay_out(self, query, wants, count, loads, fields);
     bool ready = (sql || error_no_memory(err) == 0) && open_database(self, bridge, err) == 0 &&
                  bridge_fill(self->db, run, query, loads, sql, err) == 0 && prepare(self, query, sql, err) == 0;
     sqlite3_free(sql);

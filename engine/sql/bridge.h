@@ -1,7 +1,8 @@
 /* The bridge: an operator whose inputs are loaded into a private SQLite database, and whose rows are a query's over it.
  *
- * Input 3 is the table t3. Its column 5 is v3_5 as a SQL value, and r3_5 as an untouched cell. Only what is read is
- * loaded, each input is read once, and the database spills to the run's directory. */
+ * Input 3 is the table t3, and the value of its column 5 is v3_5. The cells that are only carried through stand
+ * untouched in one blob, r3. Only what is read is loaded, each input is read once, and the database spills to the run's
+ * directory. */
 #ifndef ROWFS_BRIDGE_H
 #define ROWFS_BRIDGE_H
 #include "engine/sql/compiler.h"
@@ -50,9 +51,8 @@ struct plan *bridge_plan(struct arena *arena, const struct bridge_query *query, 
 
 /* How one input's columns are loaded in one run. */
 struct bridge_load {
-    uint32_t count;
-    struct want *wants;
-    bool *raw;
+    struct want *wants; /* those read as values, and then those carried */
+    uint32_t values, carried;
 };
 
 /* Creates and fills the tables, and builds the indexes that `sql` will use. */

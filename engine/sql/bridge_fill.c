@@ -4,6 +4,7 @@
  * its plan, and they are dropped again. */
 #include <stdlib.h>
 
+#include "engine/base/copier.h"
 #include "engine/expr/sqlite_glue.h"
 #include "engine/sql/bridge.h"
 #include "engine/sql/session.h"
@@ -16,12 +17,19 @@ struct filling {
     const struct bridge_load *load;
     const struct schema *schema;
     const struct stream *input;
+    struct copier carried;
     uint32_t batch;        /* rows that `many` inserts */
     struct turnstile gate; /* guards the rest */
     sqlite3 *db;
     sqlite3_stmt *one, *many;
     struct buffer scratch;
 };
+
+/* A table needs a column, so one from which nothing is read has a blob all the same. */
+static uint32_t table_width(const struct bridge_load *load)
+{
+    return load->values + (load->carried || !load->values);
+}
 
 static int execute_text(sqlite3 *db, sqlite3_str *text, sqlite3_stmt **prepared, struct error *err)
 {
@@ -40,12 +48,13 @@ static int create_table(sqlite3 *db, uint32_t number, const struct bridge_table 
                                         [AFFINITY_TEXT] = " TEXT",   [AFFINITY_NUMERIC] = " NUMERIC",
                                         [AFFINITY_INTEGER] = " INT", [AFFINITY_REAL] = " REAL"};
     sqlite3_str *sql = sqlite3_str_new(db);
-    sqlite3_str_appendf(sql, "CREATE TABLE t%u(%s", number, load->count ? "" : "unused");
-    for (uint32_t i = 0; i < load->count; i++) {
+    sqlite3_str_appendf(sql, "CREATE TABLE t%u(", number);
+    for (uint32_t i = 0; i < load->values; i++) {
         uint32_t column = load->wants[i].column;
-        sqlite3_str_appendf(sql, "%s%c%u_%u%s", i ? ", " : "", load->raw[i] ? 'r' : 'v', number, column,
-                            load->raw[i] ? "" : types[table->columns[column].affinity]);
+        sqlite3_str_appendf(sql, "%sv%u_%u%s", i ? ", " : "", number, column, types[table->columns[column].affinity]);
     }
+    if (table_width(load) > load->values)
+        sqlite3_str_appendf(sql, "%sr%u", load->values ? ", " : "", number);
     sqlite3_str_appendall(sql, ")");
     return execute_text(db, sql, NULL, err);
 }
@@ -57,7 +66,7 @@ static int prepare_insert(const struct filling *filling, uint32_t table, uint32_
     sqlite3_str_appendf(sql, "INSERT OR FAIL INTO t%u VALUES", table);
     for (uint32_t row = 0; row < rows; row++) {
         sqlite3_str_appendall(sql, row ? ",(?" : "(?");
-        for (uint32_t i = 1; i < filling->load->count; i++)
+        for (uint32_t i = 1; i < table_width(filling->load); i++)
             sqlite3_str_appendall(sql, ",?");
         sqlite3_str_appendall(sql, ")");
     }
@@ -71,14 +80,18 @@ static int insert_rows(struct filling *filling, sqlite3_stmt *insert, const stru
     char *scratch = filling->scratch.data;
     int position = 1, status = SQLITE_OK;
     for (uint32_t row = first; row < first + count; row++) {
-        for (uint32_t i = 0; i < load->count && status == SQLITE_OK; i++) {
+        for (uint32_t i = 0; i < load->values && status == SQLITE_OK; i++) {
             struct span cell = chunk_cell(chunk, row, filling->input->fields[i]);
-            struct sql_value value = {.class = cell.size ? SQL_CLASS_BLOB : SQL_CLASS_NULL, .bytes = cell};
-            if (!load->raw[i])
-                value = sql_value_read(cell, &filling->schema->columns[load->wants[i].column].type, scratch);
-            if (value.class >= SQL_CLASS_TEXT && value.bytes.data == scratch)
+            struct sql_value value =
+                sql_value_read(cell, &filling->schema->columns[load->wants[i].column].type, scratch);
+            if (sql_class_has_bytes(value.class) && value.bytes.data == scratch)
                 scratch += value.bytes.size;
             status = glue_bind(insert, position++, &value);
+        }
+        if (table_width(load) > load->values && status == SQLITE_OK) {
+            const char *cells = scratch;
+            scratch = copier_put(&filling->carried, chunk, row, scratch);
+            status = sqlite3_bind_blob64(insert, position++, cells, (size_t)(scratch - cells), SQLITE_STATIC);
         }
     }
     if (status != SQLITE_OK || sqlite3_step(insert) != SQLITE_DONE)
@@ -93,7 +106,8 @@ static int insert_chunk(void *context, unsigned worker, struct chunk *chunk, str
     struct filling *filling = context;
     if (chunk_index(chunk, err) < 0 || chunk_turn_enter(&filling->gate, chunk, err) < 0)
         return -1;
-    size_t room = 2 * chunk->size + (size_t)(filling->batch * filling->load->count + 1) * DATE_ISO_MAX;
+    size_t room = chunk->size + (size_t)filling->batch * filling->load->values * DATE_ISO_MAX +
+                  copier_bound(&filling->carried, chunk->size, filling->batch);
     if (buffer_reserve(&filling->scratch, &chunk->run->memory, room, err) < 0)
         return -1;
     for (uint32_t row = 0, count; row < chunk->rows; row += count) {
@@ -108,12 +122,13 @@ static int insert_chunk(void *context, unsigned worker, struct chunk *chunk, str
 static int fill_table(sqlite3 *db, struct run *run, uint32_t number, const struct plan *plan,
                       const struct bridge_load *load, struct error *err)
 {
-    struct stream *input = plan_open(plan, run, load->wants, load->count, err);
+    struct stream *input = plan_open(plan, run, load->wants, load->values + load->carried, err);
     if (!input)
         return -1;
     struct filling filling = {.load = load, .schema = &plan->schema, .input = input, .db = db};
-    filling.batch = MAX(VALUES_PER_INSERT / MAX(load->count, 4), 1);
-    bool filled = prepare_insert(&filling, number, 1, &filling.one, err) == 0 &&
+    filling.batch = MAX(VALUES_PER_INSERT / MAX(table_width(load), 4), 1);
+    bool filled = copier_init(&filling.carried, run, input->fields + load->values, load->carried, err) == 0 &&
+                  prepare_insert(&filling, number, 1, &filling.one, err) == 0 &&
                   prepare_insert(&filling, number, filling.batch, &filling.many, err) == 0 &&
                   stream_drain(input, insert_chunk, &filling, err) == 0;
     sqlite3_finalize(filling.one);

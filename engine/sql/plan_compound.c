@@ -104,7 +104,8 @@ struct relation plan_compound(struct compiler *compiler, struct select *select)
 {
     node_list columns = select->output->columns;
     rows_list arms = {0};
-    for (uint32_t i = 0; i < select->cores.count; i++) {
+    list_push(compiler, arms, plan_core(compiler, select->cores.items[0], (node_list){0}));
+    for (uint32_t i = 1; i < select->cores.count; i++) {
         struct core *core = select->cores.items[i];
         list_push(compiler, arms, plan_core(compiler, core, (node_list){0}));
         bool unites_again = i + 1 < select->cores.count && select->cores.items[i + 1]->op != COMPOUND_UNION_ALL;

@@ -6,6 +6,7 @@ Expressions are made by kind, to stay clear of the documented differences and of
 """
 
 import itertools
+import re
 
 COLUMNS = {"k": "small", "n": "small", "i": "int", "r": "real", "t": "text", "d": "text"}
 DECLARATION = "k INTEGER, n INTEGER, i INTEGER, r REAL, t TEXT, d TEXT"
@@ -181,9 +182,7 @@ class Generator:
             )
         if self.chance(0.3):
             keys = [(self.expression(kind, scope, 1), kind) for kind in self.rng.sample(KINDS, self.rng.randrange(3))]
-            keys = [
-                (key, kind) for key, kind in keys if "." in key.replace("0.5", "")
-            ]  # a constant would be a position
+            keys = [(key, kind) for key, kind in keys if re.search(r"s\d+\.", key)]  # a constant may be a position
             rest += " GROUP BY " + ", ".join(key for key, _ in keys) if keys else ""
             scope = [(f"({key})", kind) for key, kind in keys] + [(self.aggregate(k, scope, 1), k) for k in KINDS]
             rest += " HAVING " + self.expression("truth", scope, 1) if keys and self.chance(0.3) else ""

@@ -132,7 +132,7 @@ def test_a_bad_query_is_refused_with_its_cause(run, query, params, words):
         ("SELECT (SELECT max(a.k) FROM b) AS m FROM a", "m\n2\n"),
         ("SELECT sum(y) OVER w AS s FROM b WINDOW v AS (PARTITION BY k), w AS (v ORDER BY y)", "s\n5\n11\n50\n"),
         (
-            "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c WHERE n > 1 LIMIT 2",
+            "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c LIMIT 1, 2",
             "n\n2\n3\n",
         ),
         (
@@ -180,7 +180,7 @@ def test_sqlite_spills_and_gives_the_same_bytes(run):
     [
         ("SELECT DISTINCT upper(x) FROM a WHERE x LIKE 'p%' ORDER BY 1 LIMIT 2", {"native"}),
         (
-            "SELECT x, sum(y) FROM a LEFT JOIN b ON a.k = b.k AND y > a.k GROUP BY x HAVING count(DISTINCT y) > 0",
+            "SELECT sum(y) FROM a LEFT JOIN b ON a.k = b.k AND y > a.k GROUP BY x HAVING count(DISTINCT y) > 0",
             {"native"},
         ),
         (

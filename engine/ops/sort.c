@@ -180,6 +180,9 @@ static struct stream *sort_open(const struct plan *plan, struct run *run, const 
                                 struct error *err)
 {
     const struct sort *sort = (const struct sort *)plan;
+    for (uint32_t i = 0; i < count; i++)
+        if (column_check_use(&plan->schema.columns[wants[i].column], wants[i].use, err) < 0)
+            return NULL;
     struct sort_stream *self = stream_new(run, sizeof *self, count, err);
     if (!self || !(self->collectors = run_array(run, struct collector, run->threads, err)) ||
         !(self->printers = run_array(run, struct printer, run->threads, err)))

@@ -16,7 +16,7 @@ struct ranges { /* all zero may be released */
 /* Borrows the slabs, and chooses the ranges. Then cut each slab once, on any worker, before loading a range. */
 int ranges_choose(struct ranges *ranges, const struct sort_task *task, const struct slab *slabs, size_t slab_count,
                   struct error *err);
-int ranges_cut_slab(const struct ranges *ranges, size_t slab, struct buffer *scratch, struct error *err);
+int ranges_cut_slab(const struct ranges *ranges, size_t number, struct buffer *scratch, struct error *err);
 /* Fills the batch with a range's rows, in order. */
 int ranges_load(const struct ranges *ranges, size_t range, struct sort_batch *batch, struct error *err);
 void ranges_release(struct ranges *ranges);

@@ -80,7 +80,7 @@ void splitters_classify(const void *index, const uint64_t *items, size_t count, 
     const char *model = record_of(trie->splitters[0]);
     uint64_t words[CLASSIFY_ITEMS];
     uint32_t branches[CLASSIFY_ITEMS];
-    uint16_t tied[CLASSIFY_ITEMS + 1];
+    uint16_t tied[CLASSIFY_ITEMS + 1] = {0};
     for (size_t i = 0; i < count; i++) {
         const char *record = record_of(items[i]);
         __builtin_prefetch(record_of(items[MIN(i + 32, count - 1)]) + RECORD_HEADER);

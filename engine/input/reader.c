@@ -8,10 +8,10 @@
 extern const struct reader avro_reader, sequencefile_reader, jsonl_reader, json_reader, sqlite_reader, gensort_reader,
     amazon_reader, csv_reader, lines_reader, fixed_reader;
 
-/* A file that none of them recognises is delimited text. */
+/* A gensort file may start with any bytes, so it comes first. A file that none recognises is delimited text. */
 static const struct reader *const readers[] = {
-    &avro_reader, &sequencefile_reader, &sqlite_reader, &gensort_reader, &jsonl_reader,
-    &json_reader, &amazon_reader,       &lines_reader,  &fixed_reader,   &csv_reader,
+    &gensort_reader, &avro_reader,   &sequencefile_reader, &sqlite_reader, &jsonl_reader,
+    &json_reader,    &amazon_reader, &lines_reader,        &fixed_reader,  &csv_reader,
 };
 
 static const char COMPRESSION_EXTENSIONS[] = "gz gzip zst zstd bz2 xz lz4";

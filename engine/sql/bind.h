@@ -33,8 +33,8 @@ struct node *bind_expr(const struct scope *scope, struct node *node);
 void bind_select(const struct scope *scope, struct select *select, name_list names);
 /* Notes that the scope's select reads an inner one. */
 void bind_adopt(const struct scope *scope, const struct select *inner);
-/* Notes that a column is read, in every select between the scope's and its own. */
-void bind_note_column(const struct scope *scope, struct node *column);
+/* Notes that a column or aggregate is read, in every select between the scope's and its own. */
+void bind_note_read(const struct scope *scope, struct node *node);
 /* Fills the scope's fields from its core's FROM. */
 void bind_from(struct scope *scope);
 /* Binds the ON clauses, which may use the results' aliases. */

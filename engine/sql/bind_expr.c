@@ -12,18 +12,25 @@ static bool named(const char *name, const char *const *names)
     return *names;
 }
 
-void bind_note_column(const struct scope *scope, struct node *column)
+static bool belongs_to(const struct node *node, const struct select *select)
 {
-    for (; scope && scope->select != column->source->owner; scope = scope->parent)
-        if (node_position(scope->select->outer, column) < 0)
-            list_push(scope->compiler, scope->select->outer, column);
+    return (node->aggregate ? node->core->select : node->source->owner) == select;
 }
 
-static enum visit note_columns(void *scope, struct node *node)
+void bind_note_read(const struct scope *scope, struct node *node)
 {
-    if (node->kind == NODE_COLUMN)
-        bind_note_column(scope, node);
-    return VISIT_INTO;
+
+    for (; scope && !belongs_to(node, scope->select); scope = scope->parent)
+        if (node_position(scope->select->outer, node) < 0)
+            list_push(scope->compiler, scope->select->outer, node);
+}
+
+static enum visit note_reads(void *scope, struct node *node)
+{
+    if (node->kind != NODE_COLUMN && !node->aggregate)
+        return VISIT_INTO;
+    bind_note_read(scope, node);
+    return VISIT_PAST;
 }
 
 static bool qualifies(const struct field *field, const struct node *name)
@@ -94,7 +101,7 @@ static struct node *bind_name(const struct scope *scope, struct node *name, bool
         struct node *found = find_field(outer, name);
         if (!found && !(found = find_rowid(outer, name)) && !(found = find_alias(outer, name)))
             continue;
-        node_find(found, note_columns, (void *)scope);
+        node_find(found, note_reads, (void *)scope);
         if (name->file) {
             struct text shorter = {0};
             text_add(compiler, &shorter, "\"%w\".\"%w\"", name->table, name->name);
@@ -258,6 +265,7 @@ static bool is_right_of_comparison(const struct node *node, uint32_t position)
 
 struct node *bind_expr(const struct scope *scope, struct node *node)
 {
+    static const char *const hints[] = {"likely", "unlikely", "likelihood", NULL};
     if (!node)
         return NULL;
     if (node->kind == NODE_NAME)
@@ -271,6 +279,8 @@ struct node *bind_expr(const struct scope *scope, struct node *node)
         bind_select(scope, node->select, (name_list){0});
     else if (node->kind == NODE_PARAMETER)
         bind_parameter(scope->compiler, node);
+    else if (node->kind == NODE_CALL && node->args.count && named(node->name, hints))
+        return node_unary(scope->compiler, EXPR_PLUS, node->args.items[0]);
     else if (node->kind == NODE_CALL)
         bind_call(scope, node);
     else if (node->kind == NODE_COLLATE)

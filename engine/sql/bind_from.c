@@ -47,7 +47,7 @@ static void bind_recursion(const struct scope *scope, struct source *source)
     source->kind = SOURCE_RECURSION;
     source->select->recursive = true;
     scope->select->holds |= HOLDS_RECURSION;
-    bind_note_column(scope, source->select->output->columns.items[0]);
+    bind_note_read(scope, source->select->output->columns.items[0]);
 }
 
 static bool bind_common_table(const struct scope *scope, struct source *source)

@@ -129,6 +129,7 @@ static void bind_core(const struct scope *select_scope, struct core *core)
 {
     struct select *select = select_scope->select;
     struct scope scope = {select_scope->compiler, select_scope, select, core, {0}, false};
+    core->select = select;
     bind_from(&scope);
     bind_results(&scope, core);
     scope.sees_aliases = true;
@@ -191,7 +192,7 @@ void bind_adopt(const struct scope *scope, const struct select *inner)
 {
     scope->select->holds |= inner->holds;
     for (uint32_t i = 0; i < inner->outer.count; i++)
-        bind_note_column(scope, inner->outer.items[i]);
+        bind_note_read(scope, inner->outer.items[i]);
 }
 
 void bind_select(const struct scope *scope, struct select *select, name_list names)

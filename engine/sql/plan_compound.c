@@ -67,21 +67,6 @@ static struct relation concatenate(struct compiler *compiler, rows_list arms, no
     return (struct relation){compiler_need(compiler, plan), labels};
 }
 
-static struct relation group_rows(struct compiler *compiler, struct relation input, node_list columns, node_list kept)
-{
-    const struct expr **keys = compiler_new(compiler, const struct expr *, columns.count);
-    for (uint32_t i = 0; i < columns.count; i++)
-        keys[i] = translate(compiler, columns.items[i], &input);
-    return plan_group(compiler, input, keys, columns, kept, false);
-}
-
-static struct node *extreme_of(struct compiler *compiler, const char *name, struct node *value)
-{
-    struct node *call = node_call(compiler, name, value);
-    call->aggregate = true;
-    return call;
-}
-
 /* The last arm is the right side. */
 static struct relation compare_sides(struct compiler *compiler, rows_list arms, node_list columns, enum compound_op op)
 {
@@ -93,10 +78,10 @@ static struct relation compare_sides(struct compiler *compiler, rows_list arms, 
         arms.items[i].results = nodes_joined(compiler, arms.items[i].results, (node_list){&side, 1});
     }
     struct relation tagged = concatenate(compiler, arms, nodes_joined(compiler, columns, (node_list){&tag, 1}));
-    struct node *extremes[] = {extreme_of(compiler, "min", tag), extreme_of(compiler, "max", tag)};
+    struct node *extremes[] = {node_aggregate(compiler, "min", tag), node_aggregate(compiler, "max", tag)};
     struct node *test = op == COMPOUND_EXCEPT ? node_unary(compiler, EXPR_NOT, extremes[1])
                                               : node_binary(compiler, EXPR_LESS, extremes[0], extremes[1]);
-    return plan_filter(compiler, group_rows(compiler, tagged, columns, (node_list){extremes, 2}),
+    return plan_filter(compiler, plan_group_by(compiler, tagged, columns, (node_list){extremes, 2}, false),
                        (node_list){&test, 1});
 }
 
@@ -113,7 +98,7 @@ struct relation plan_compound(struct compiler *compiler, struct select *select)
             continue;
         struct relation combined =
             core->op == COMPOUND_UNION
-                ? group_rows(compiler, concatenate(compiler, arms, columns), columns, (node_list){0})
+                ? plan_group_by(compiler, concatenate(compiler, arms, columns), columns, (node_list){0}, false)
                 : compare_sides(compiler, arms, columns, core->op);
         arms.count = 0;
         list_push(compiler, arms, {.relation = combined, .results = columns});

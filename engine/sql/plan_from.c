@@ -1,14 +1,13 @@
 /* FROM and WHERE. Each conjunct is applied as early as the joins around it allow.
  *
- * A run of inner joins may go in any order. A join holds its right side and streams its left, so the largest table
+ * Inner joins may go in any order, and the side that a left or right join may leave missing can come at any point
+ * after the tables that its ON reads. A join holds its right side and streams its left, so the largest table
  * goes first. Then comes the largest that has a key with those so far: its key is the likeliest to be unique, which
  * keeps the rows from multiplying. Tables of like size keep the order in which they were written. */
 #include "engine/sql/planner.h"
 
 /* Below this, any order is fast. */
 #define SMALL_BYTES MIB
-
-typedef LIST(struct source *) source_list;
 
 static bool is_much_larger(const struct relation *a, const struct relation *b)
 {
@@ -41,80 +40,107 @@ static node_list take_conjuncts(struct compiler *compiler, node_list *pool, cons
     return taken;
 }
 
-static struct relation plan_side(struct compiler *compiler, struct source *side, node_list *pool)
+/* Keeps the unmatched rows of `kept`, or of both. */
+static struct relation join_outer(struct compiler *compiler, struct relation kept, struct relation other, bool full,
+                                  node_list on)
 {
-    return plan_from(compiler, side, pool ? take_conjuncts(compiler, pool, side, (node_list){0}) : (node_list){0});
+    if (is_much_larger(&other, &kept))
+        return plan_join(compiler, other, kept, full ? JOIN_FULL : JOIN_RIGHT, on);
+    return plan_join(compiler, kept, other, full ? JOIN_FULL : JOIN_LEFT, on);
 }
 
-/* WHERE may filter a side that is never filled with nulls, and ON one whose unmatched rows are not kept. */
-static struct relation plan_outer_join(struct compiler *compiler, struct source *join, node_list where)
+static struct relation plan_full_join(struct compiler *compiler, struct source *join, node_list where)
 {
     node_list on = {0};
     node_split(compiler, join->on, &on);
-    bool full = join->keeps == (KEEPS_LEFT | KEEPS_RIGHT), mirrored = join->keeps == KEEPS_RIGHT;
-    struct relation kept = plan_side(compiler, mirrored ? join->right : join->left, full ? NULL : &where);
-    struct relation other = plan_side(compiler, mirrored ? join->left : join->right, full ? NULL : &on);
-    struct relation joined = is_much_larger(&other, &kept)
-                                 ? plan_join(compiler, other, kept, full ? JOIN_FULL : JOIN_RIGHT, on)
-                                 : plan_join(compiler, kept, other, full ? JOIN_FULL : JOIN_LEFT, on);
-    return plan_filter(compiler, joined, where);
+    struct relation left = plan_from(compiler, join->left, (node_list){0});
+    struct relation right = plan_from(compiler, join->right, (node_list){0});
+    return plan_filter(compiler, join_outer(compiler, left, right, true, on), where);
 }
 
-static void gather_inner_joins(struct compiler *compiler, struct source *source, source_list *sources, node_list *pool)
+/* One of the sources in a run of joins. */
+struct member {
+    struct source *source;
+    bool optional; /* it is the side of an outer join that may be missing, and `on` is that join's own */
+    node_list on;
+    struct relation relation;
+};
+
+typedef LIST(struct member) member_list;
+
+static void gather(struct compiler *compiler, struct source *source, member_list *members, node_list *pool)
 {
-    if (source->kind != SOURCE_JOIN || source->keeps) {
-        list_push(compiler, *sources, source);
-        return;
+    if (source->kind != SOURCE_JOIN || source->keeps == (KEEPS_LEFT | KEEPS_RIGHT)) {
+        list_push(compiler, *members, {.source = source});
+    } else if (!source->keeps) {
+        gather(compiler, source->left, members, pool);
+        gather(compiler, source->right, members, pool);
+        node_split(compiler, source->on, pool);
+    } else {
+        bool mirrored = source->keeps == KEEPS_RIGHT;
+        struct member optional = {.source = mirrored ? source->left : source->right, .optional = true};
+        node_split(compiler, source->on, &optional.on);
+        gather(compiler, mirrored ? source->right : source->left, members, pool);
+        list_push(compiler, *members, optional);
     }
-    gather_inner_joins(compiler, source->left, sources, pool);
-    gather_inner_joins(compiler, source->right, sources, pool);
-    node_split(compiler, source->on, pool);
 }
 
-enum link { LINK_NONE, LINK_CONDITION, LINK_KEY };
+/* How good a member is to join next. Inner joins with a key come before outer ones, as they may drop rows. */
+enum rank { RANK_NOT_YET, RANK_UNLINKED, RANK_LINKED, RANK_OPTIONAL, RANK_KEYED };
 
-static enum link link_between(struct compiler *compiler, const struct relation *a, const struct relation *b,
-                              node_list pool)
+static enum rank rank_of(struct compiler *compiler, const struct member *member, const struct relation *joined,
+                         node_list pool)
 {
-    node_list shared = take_conjuncts(compiler, &pool, NULL, nodes_joined(compiler, a->columns, b->columns));
+    if (!joined)
+        return member->optional ? RANK_NOT_YET : RANK_UNLINKED;
+    node_list columns = nodes_joined(compiler, joined->columns, member->relation.columns);
+    if (member->optional)
+        return node_find(nodes_conjoined(compiler, member->on), find_missing, &columns) ? RANK_NOT_YET : RANK_OPTIONAL;
+    node_list shared = take_conjuncts(compiler, &pool, NULL, columns);
     for (uint32_t i = 0; i < shared.count; i++)
-        if (plan_join_key(shared.items[i], a, b, (struct node *[2]){0}))
-            return LINK_KEY;
-    return shared.count ? LINK_CONDITION : LINK_NONE;
+        if (plan_join_key(shared.items[i], joined, &member->relation, (struct node *[2]){0}))
+            return RANK_KEYED;
+    return shared.count ? RANK_LINKED : RANK_UNLINKED;
 }
 
-/* Removes from `waiting` the best relation to join to `joined`, or to start with if that is NULL. */
-static struct relation take_next(struct compiler *compiler, struct relation *waiting, uint32_t count,
-                                 const struct relation *joined, node_list pool)
+/* Takes out the best member to join to `joined`, or to start with if that is NULL. */
+static struct member take_next(struct compiler *compiler, member_list *waiting, const struct relation *joined,
+                               node_list pool)
 {
-    uint32_t best = 0;
-    enum link best_link = LINK_NONE;
-    for (uint32_t i = 0; i < count; i++) {
-        enum link link = joined && count > 1 ? link_between(compiler, joined, &waiting[i], pool) : LINK_NONE;
-        if (link > best_link || (link == best_link && is_much_larger(&waiting[i], &waiting[best]))) {
-            best = i;
-            best_link = link;
+    struct member *best = waiting->items, *end = best + waiting->count--;
+    enum rank best_rank = RANK_NOT_YET;
+    for (struct member *member = waiting->items; waiting->count && member < end; member++) {
+        enum rank rank = rank_of(compiler, member, joined, pool);
+        if (rank > best_rank ||
+            (rank == best_rank && !member->optional && is_much_larger(&member->relation, &best->relation))) {
+            best = member;
+            best_rank = rank;
         }
     }
-    struct relation next = waiting[best];
-    memmove(&waiting[best], &waiting[best + 1], (count - best - 1) * sizeof *waiting);
+    struct member next = *best;
+    memmove(best, best + 1, (size_t)(end - best - 1) * sizeof *best);
     return next;
 }
 
-static struct relation plan_inner_joins(struct compiler *compiler, struct source *from, node_list where)
+static struct relation plan_joins(struct compiler *compiler, struct source *from, node_list where)
 {
-    source_list sources = {0};
+    member_list waiting = {0};
     node_list pool = {0};
-    gather_inner_joins(compiler, from, &sources, &pool);
+    gather(compiler, from, &waiting, &pool);
     pool = nodes_joined(compiler, pool, where);
-    struct relation *waiting = compiler_new(compiler, struct relation, sources.count);
-    for (uint32_t i = 0; i < sources.count; i++)
-        waiting[i] = plan_side(compiler, sources.items[i], &pool);
-    struct relation joined = take_next(compiler, waiting, sources.count, NULL, pool);
-    for (uint32_t count = sources.count - 1; count > 0; count--) {
-        struct relation next = take_next(compiler, waiting, count, &joined, pool);
-        node_list on = take_conjuncts(compiler, &pool, NULL, nodes_joined(compiler, joined.columns, next.columns));
-        joined = plan_join(compiler, joined, next, JOIN_INNER, on);
+    for (struct member *member = waiting.items; member < waiting.items + waiting.count; member++) {
+        node_list local =
+            take_conjuncts(compiler, member->optional ? &member->on : &pool, member->source, (node_list){0});
+        member->relation = plan_from(compiler, member->source, local);
+    }
+    struct relation joined = take_next(compiler, &waiting, NULL, pool).relation;
+    while (waiting.count) {
+        struct member next = take_next(compiler, &waiting, &joined, pool);
+        node_list ready =
+            take_conjuncts(compiler, &pool, NULL, nodes_joined(compiler, joined.columns, next.relation.columns));
+        joined = next.optional
+                     ? plan_filter(compiler, join_outer(compiler, joined, next.relation, false, next.on), ready)
+                     : plan_join(compiler, joined, next.relation, JOIN_INNER, ready);
     }
     return plan_filter(compiler, joined, pool);
 }
@@ -133,5 +159,6 @@ struct relation plan_from(struct compiler *compiler, struct source *from, node_l
 {
     if (!from || from->kind != SOURCE_JOIN)
         return plan_filter(compiler, plan_leaf(compiler, from), conjuncts);
-    return from->keeps ? plan_outer_join(compiler, from, conjuncts) : plan_inner_joins(compiler, from, conjuncts);
+    return from->keeps == (KEEPS_LEFT | KEEPS_RIGHT) ? plan_full_join(compiler, from, conjuncts)
+                                                     : plan_joins(compiler, from, conjuncts);
 }

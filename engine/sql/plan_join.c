@@ -5,20 +5,23 @@
 /* Testing each row against this many costs less than a trip through SQLite. */
 #define FEW_ROWS 32
 
-bool plan_join_key(struct node *conjunct, const struct relation *left, const struct relation *right,
-                   struct node *sides[2])
+bool plan_join_sides(struct node *conjunct, const struct relation *left, const struct relation *right,
+                     struct node *sides[2])
 {
-    if (!node_is(conjunct, EXPR_EQUAL) || node_varies(conjunct))
-        return false;
-    for (int first = 0; first < 2; first++) {
+    for (int first = 0; first < 2 && node_compares(conjunct); first++) {
         sides[0] = conjunct->args.items[first];
         sides[1] = conjunct->args.items[!first];
-        if (node_reads_columns(sides[1]) && translate_can(sides[1], right->columns) &&
-            (node_reads_columns(sides[0]) || !translate_can(sides[0], (node_list){0})) &&
-            translate_can(sides[0], left->columns))
+        if (node_reads_columns(sides[0]) && translate_can(sides[0], left->columns) && node_reads_columns(sides[1]) &&
+            translate_can(sides[1], right->columns))
             return true;
     }
     return false;
+}
+
+bool plan_join_key(struct node *conjunct, const struct relation *left, const struct relation *right,
+                   struct node *sides[2])
+{
+    return node_is(conjunct, EXPR_EQUAL) && plan_join_sides(conjunct, left, right, sides);
 }
 
 void plan_key_exprs(struct compiler *compiler, struct node *sides[2], const struct relation *left,

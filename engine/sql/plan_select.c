@@ -53,8 +53,8 @@ static node_list subjects_of(struct compiler *compiler, node_list terms)
     return subjects;
 }
 
-static struct relation group_by(struct compiler *compiler, struct relation input, node_list keys, node_list kept,
-                                bool any_order)
+struct relation plan_group_by(struct compiler *compiler, struct relation input, node_list keys, node_list kept,
+                              bool any_order)
 {
     input = plan_prepare(compiler, input, nodes_joined(compiler, keys, kept));
     const struct expr **exprs = compiler_new(compiler, const struct expr *, keys.count);
@@ -75,7 +75,7 @@ static void aggregate(struct compiler *compiler, struct rows *rows, struct core 
 
     for (uint32_t i = 0; i < needed.count; i++)
         sorted_later &= !node_has_window(needed.items[i]);
-    rows->relation = plan_filter(compiler, group_by(compiler, rows->relation, keys, kept, sorted_later), having);
+    rows->relation = plan_filter(compiler, plan_group_by(compiler, rows->relation, keys, kept, sorted_later), having);
     if (sorted_later)
         rows->ties = keys;
 }
@@ -96,7 +96,7 @@ struct rows plan_core(struct compiler *compiler, struct core *core, node_list or
         for (uint32_t i = 0; i < order.count; i++)
             if (node_position(results, order.items[i]) < 0)
                 list_push(compiler, others, order.items[i]);
-        rows.relation = group_by(compiler, rows.relation, results, others, order.count);
+        rows.relation = plan_group_by(compiler, rows.relation, results, others, order.count);
         rows.ties = results;
     }
     return rows;

@@ -91,6 +91,7 @@ static void print_values(struct printer *printer, const struct core *core)
 
 static void print_core(struct printer *printer, struct core *core, bool carries)
 {
+    printer->core = core;
     node_list conjuncts = {0};
     node_split(printer->compiler, core->where, &conjuncts);
     if (core->from)
@@ -116,6 +117,7 @@ static void print_core(struct printer *printer, struct core *core, bool carries)
 static void print_select(struct printer *printer, struct select *select, bool outermost)
 {
     static const char *const compounds[] = {" UNION ALL ", " UNION ", " INTERSECT ", " EXCEPT "};
+    const struct core *around = printer->core;
     if (select->recursive)
         print(printer, "WITH RECURSIVE w%u AS (", select->output->id);
     for (uint32_t i = 0; i < select->cores.count; i++) {
@@ -131,6 +133,7 @@ static void print_select(struct printer *printer, struct select *select, bool ou
     print_nodes(printer, " OFFSET ", (node_list){&select->offset, select->offset != NULL}, "");
     if (select->recursive)
         print(printer, ") SELECT * FROM w%u", select->output->id);
+    printer->core = around;
 }
 
 static void add_computed(struct printer *printer, struct node *node)

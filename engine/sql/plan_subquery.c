@@ -64,19 +64,38 @@ static node_list tested_values(struct node *in)
     return in->args.items[0]->kind == NODE_LIST ? in->args.items[0]->args : in->args;
 }
 
-/* NOT IN is never true if the list holds a null, nor of a null unless the list is empty. */
-static struct relation exclude(struct compiler *compiler, struct relation input, struct node *value,
-                               struct untied *list)
+/* Lists the inner sides of the ties that are keys, and returns the other ties. */
+static node_list sort_ties(struct compiler *compiler, const struct relation *outer, const struct untied *inner,
+                           node_list *keys)
 {
-    struct node *item = list->rows.columns.items[0], *item_is_null = node_unary(compiler, EXPR_IS_NULL, item);
-    const struct plan *spool = compiler_need(compiler, spool_plan(compiler->arena, list->rows.plan, compiler->err));
-    list->rows.plan = spool;
-    input = plan_join(compiler, input, list->rows, JOIN_ANTI, list->ties);
-    list->rows.plan = compiler_need(compiler, spool_again(compiler->arena, spool, compiler->err));
-    const struct expr *key = translate(compiler, item_is_null, &list->rows);
-    struct relation kinds = plan_group(compiler, list->rows, &key, (node_list){&item_is_null, 1}, (node_list){0}, true);
-    struct node *unknown = node_binary(compiler, EXPR_OR, item_is_null, node_unary(compiler, EXPR_IS_NULL, value));
-    return plan_join_on(compiler, (struct relation[]){input, kinds}, (uint32_t *[2]){0}, 0, JOIN_ANTI, unknown);
+    node_list others = {0};
+    for (uint32_t i = 0; i < inner->ties.count; i++) {
+        struct node *sides[2];
+        if (plan_join_key(inner->ties.items[i], outer, &inner->rows, sides))
+            list_push(compiler, *keys, sides[1]);
+        else
+            list_push(compiler, others, inner->ties.items[i]);
+    }
+    return others;
+}
+
+/* NOT IN is never true if the list holds a null, nor of a null unless the list is empty. So after the rows that equal
+ * an item, it drops those that meet a summary of their list: a row for its nulls, and one for the rest. */
+static bool exclude(struct compiler *compiler, struct relation *input, struct untied list)
+{
+    node_list keys = {0}, compared = list.ties.items[list.ties.count - 1]->args;
+    if (sort_ties(compiler, input, &list, &keys).count)
+        return false;
+    struct relation items = plan_group_by(compiler, list.rows, keys, (node_list){0}, true);
+    items.plan = compiler_need(compiler, spool_plan(compiler->arena, items.plan, compiler->err));
+    *input = plan_join(compiler, *input, items, JOIN_ANTI, list.ties);
+    items.plan = compiler_need(compiler, spool_again(compiler->arena, items.plan, compiler->err));
+    struct node *item_is_null = keys.items[keys.count - 1] = node_unary(compiler, EXPR_IS_NULL, compared.items[1]);
+    list.ties.items[list.ties.count - 1] =
+        node_binary(compiler, EXPR_OR, item_is_null, node_unary(compiler, EXPR_IS_NULL, compared.items[0]));
+    *input =
+        plan_join(compiler, *input, plan_group_by(compiler, items, keys, (node_list){0}, true), JOIN_ANTI, list.ties);
+    return true;
 }
 
 static bool filter_by_list(struct compiler *compiler, struct relation *input, struct node *in, bool negated)
@@ -84,23 +103,42 @@ static bool filter_by_list(struct compiler *compiler, struct relation *input, st
     struct select *select = in->select;
     node_list values = tested_values(in);
     struct untied list = {0};
-    if (values.count != select->output->columns.count || (negated && values.count > 1) || node_varies(in) ||
+    if (values.count != select->output->columns.count || (negated && values.count > 1) ||
         !can_all(values, input->columns))
         return false;
     if (!select->outer.count)
         list.rows = plan_select(compiler, select, select->output);
-    else if (negated || !untie(compiler, select, &list) || select_core(select)->aggregated)
+    else if (!untie(compiler, select, &list) || select_core(select)->aggregated)
         return false;
     for (uint32_t i = 0; i < values.count; i++) {
         struct node *item =
             select->outer.count ? select_core(select)->results.items[i].node : list.rows.columns.items[i];
+        if (negated && !translate_can(item, list.rows.columns))
+            return false;
         list_push(compiler, list.ties, node_binary(compiler, EXPR_EQUAL, values.items[i], item));
     }
     if (!can_join(compiler, input, &list))
         return false;
-    *input = negated ? exclude(compiler, *input, values.items[0], &list)
-                     : plan_join(compiler, *input, list.rows, JOIN_SEMI, list.ties);
+    if (negated)
+        return exclude(compiler, input, list);
+    *input = plan_join(compiler, *input, list.rows, JOIN_SEMI, list.ties);
     return true;
+}
+
+/* Some row with the key is greater than a value exactly when the greatest is. So where one such comparison is all that
+ * stands beside the keys, each key needs only one row, and not a test of every pair. */
+static void keep_extremes(struct compiler *compiler, const struct relation *outer, struct untied *inner)
+{
+    node_list keys = {0}, others = sort_ties(compiler, outer, inner, &keys);
+    struct node *test = others.count == 1 ? others.items[0] : NULL, *sides[2];
+    if (!test || !plan_join_sides(test, outer, &inner->rows, sides) || test->op < EXPR_LESS ||
+        test->op > EXPR_GREATER_EQUAL || !translate_compare_plainly(compiler, sides[0], sides[1]))
+        return;
+    bool greatest = (test->op >= EXPR_GREATER) == (sides[1] == test->args.items[0]);
+    struct node *extreme =
+        node_aggregate(compiler, greatest ? "max" : "min", node_unary(compiler, EXPR_PLUS, sides[1]));
+    inner->rows = plan_group_by(compiler, inner->rows, keys, (node_list){&extreme, 1}, true);
+    inner->rows.columns.items[keys.count] = sides[1];
 }
 
 static bool filter_by_join(struct compiler *compiler, struct relation *input, struct node *conjunct)
@@ -117,6 +155,7 @@ static bool filter_by_join(struct compiler *compiler, struct relation *input, st
     else if (!untie(compiler, test->select, &inner) || select_core(test->select)->aggregated ||
              !can_join(compiler, input, &inner))
         return false;
+    keep_extremes(compiler, input, &inner);
     *input = plan_join(compiler, *input, inner.rows, negated ? JOIN_ANTI : JOIN_SEMI, inner.ties);
     return true;
 }

@@ -27,6 +27,10 @@ node_list plan_list_aggregates(struct compiler *compiler, node_list nodes, node_
 struct relation plan_group(struct compiler *compiler, struct relation input, const struct expr *const *keys,
                            node_list labels, node_list kept, bool any_order);
 
+/* The same by nodes, which it prepares. */
+struct relation plan_group_by(struct compiler *compiler, struct relation input, node_list keys, node_list kept,
+                              bool any_order);
+
 /* plan_compound.c */
 
 struct relation plan_compound(struct compiler *compiler, struct select *select);
@@ -38,7 +42,10 @@ struct relation plan_from(struct compiler *compiler, struct source *from, node_l
 
 /* plan_join.c */
 
-/* Whether a conjunct equates a value of one relation with a value of the other. If so, gives the two in that order. */
+/* Whether a conjunct compares a value of one relation with a value of the other. If so, gives the two in that order. */
+bool plan_join_sides(struct node *conjunct, const struct relation *left, const struct relation *right,
+                     struct node *sides[2]);
+/* The same for an equality. */
 bool plan_join_key(struct node *conjunct, const struct relation *left, const struct relation *right,
                    struct node *sides[2]);
 /* The two sides of a key as expressions that are equal exactly when they compare equal. */

@@ -15,7 +15,8 @@ struct printer {
         name_list equal, ranged;
     })
     tables;
-    node_list outputs; /* the node that each column of the result holds */
+    const struct core *core; /* the one being written */
+    node_list outputs;       /* the node that each column of the result holds */
 };
 
 #define print(printer, ...) text_add((printer)->compiler, &(printer)->query.sql, __VA_ARGS__)

@@ -134,13 +134,6 @@ static void note_lookup(struct printer *printer, int table, size_t start, bool e
     list_push(printer->compiler, *terms, term);
 }
 
-static bool need_no_conversion(struct compiler *compiler, struct node *a, struct node *b)
-{
-    const struct expr *first = translate_shadow(compiler, a), *second = translate_shadow(compiler, b);
-    unsigned classes = first->classes | second->classes;
-    return !(classes & ~MAY_NUMBER) || classes == MAY_TEXT;
-}
-
 /* An operand of a comparison, BETWEEN or IN. */
 static void print_compared(struct printer *printer, struct node *node, uint32_t position, enum precedence least)
 {
@@ -152,7 +145,7 @@ static void print_compared(struct printer *printer, struct node *node, uint32_t 
             continue;
         int other = table_read_by(printer, node->args.items[i]);
         probed |= other != NO_TABLE && other != table;
-        plain = plain && need_no_conversion(printer->compiler, operand, node->args.items[i]);
+        plain = plain && translate_compare_plainly(printer->compiler, operand, node->args.items[i]);
     }
     size_t start = printer->query.sql.size;
     struct bridge_carried place;
@@ -228,6 +221,15 @@ static void print_term(struct printer *printer, struct node *subject, uint32_t p
     }
 }
 
+static void print_ordered(struct printer *printer, struct node *subject)
+{
+    struct bridge_carried place;
+    if (print_find(printer, subject, &place))
+        print_stored(printer, subject, place, false);
+    else
+        print_node(printer, subject);
+}
+
 void print_order(struct printer *printer, node_list terms, bool by_value)
 {
     printer->query.sorts += terms.count > 0;
@@ -235,10 +237,15 @@ void print_order(struct printer *printer, node_list terms, bool by_value)
         const struct node *term = terms.items[i];
         struct node *subject = term->args.items[0];
         print(printer, i ? ", " : " ORDER BY ");
+        size_t start = printer->query.sql.size;
         if (by_value && orders_as_text(printer, subject) && subject->shadow->type.mostly)
             print_text_as(printer, "rowfs_order", subject);
+        else if (table_read_by(printer, subject) >= 0)
+            print_ordered(printer, subject);
         else
             print_term(printer, subject, term->index);
+        if (!i && table_read_by(printer, subject) >= 0) /* the first row of those looked up is then found at once */
+            note_lookup(printer, table_read_by(printer, subject), start, false);
         print(printer, term->descending ? " DESC" : "");
         if (term->nulls_first == term->descending)
             print(printer, term->nulls_first ? " NULLS FIRST" : " NULLS LAST");
@@ -261,6 +268,8 @@ static void print_window(struct printer *printer, const struct node *window)
 
 static void print_call(struct printer *printer, struct node *call)
 {
+    if (call->aggregate && call->core != printer->core && !call->args.count) /* SQLite would count the wrong rows */
+        compiler_fail(printer->compiler, "a subquery cannot use an outer count(*) here: select it in a subquery first");
     if (call->args.count == 1 && (strcmp(call->name, "min") == 0 || strcmp(call->name, "max") == 0))
         orders_as_text(printer, call->args.items[0]);
     bool word = !call->name[strspn(call->name, "abcdefghijklmnopqrstuvwxyz0123456789_")];

@@ -87,6 +87,13 @@ struct node *node_call(struct compiler *compiler, const char *name, struct node 
     return call;
 }
 
+struct node *node_aggregate(struct compiler *compiler, const char *name, struct node *arg)
+{
+    struct node *call = node_call(compiler, name, arg);
+    call->aggregate = true;
+    return call;
+}
+
 struct node *node_count_rows(struct compiler *compiler, const struct core *core)
 {
     struct node *count = node_make(compiler, NODE_CALL);
@@ -176,6 +183,8 @@ static bool source_contains(const struct source *whole, const struct source *par
 
 static enum visit find_column_outside(void *source, struct node *node)
 {
+    if (node->aggregate && node->core && !source_contains(node->core->from, source))
+        return VISIT_FOUND;
     return node->kind == NODE_COLUMN && !source_contains(source, node->source) ? VISIT_FOUND : VISIT_INTO;
 }
 

@@ -99,6 +99,7 @@ enum compound_op { COMPOUND_UNION_ALL, COMPOUND_UNION, COMPOUND_INTERSECT, COMPO
 
 /* SELECT up to HAVING, or VALUES. */
 struct core {
+    const struct select *select;
     enum compound_op op; /* how it is combined with those before it */
     bool distinct;
     LIST(struct result_column) results;
@@ -134,7 +135,7 @@ struct select {
 
     enum { SELECT_PARSED, SELECT_BINDING, SELECT_BOUND } state;
     struct source *output; /* stands for its result */
-    node_list outer;       /* the columns of enclosing queries that it reads */
+    node_list outer;       /* the columns of enclosing queries that it reads, and their aggregates by alias */
     unsigned holds;
     uint32_t depth, readers;
     bool recursive;
@@ -172,6 +173,7 @@ struct node *node_binary(struct compiler *compiler, enum expr_op op, struct node
 struct node *node_text(struct compiler *compiler, struct span text);
 /* A call with its first argument. */
 struct node *node_call(struct compiler *compiler, const char *name, struct node *arg);
+struct node *node_aggregate(struct compiler *compiler, const char *name, struct node *arg);
 /* count(*), bound to a core. */
 struct node *node_count_rows(struct compiler *compiler, const struct core *core);
 
@@ -203,7 +205,7 @@ bool node_varies(struct node *node);
 bool node_is_stored(const struct node *node);
 bool node_has_subquery(struct node *node);
 bool node_has_window(struct node *node);
-/* Whether it is true of every column that the node reads that it comes from within this source. */
+/* Whether every column that the node reads is from within this source, and every aggregate is over its rows. */
 bool node_within(struct node *node, const struct source *source);
 /* Appends conditions that all hold exactly when this one does. The condition may be NULL. */
 void node_split(struct compiler *compiler, struct node *condition, node_list *conjuncts);

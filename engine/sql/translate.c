@@ -208,6 +208,12 @@ const struct expr *translate_shadow(struct compiler *compiler, struct node *node
     return node->shadow;
 }
 
+bool translate_compare_plainly(struct compiler *compiler, struct node *a, struct node *b)
+{
+    unsigned classes = translate_shadow(compiler, a)->classes | translate_shadow(compiler, b)->classes;
+    return !(classes & ~MAY_NUMBER) || classes == MAY_TEXT;
+}
+
 static bool reads_as_number(void *operand, const struct expr *expr)
 {
     bool adds = expr->op == EXPR_AGGREGATE && expr->aggregate >= AGGREGATE_SUM && expr->aggregate <= AGGREGATE_AVG;

@@ -22,6 +22,9 @@ const struct expr *translate_column(struct compiler *compiler, const struct rela
 /* An expression with the classes and affinity of any node. It is never evaluated. */
 const struct expr *translate_shadow(struct compiler *compiler, struct node *node);
 
+/* Whether two nodes are compared as they are: both are numbers, or both are text. */
+bool translate_compare_plainly(struct compiler *compiler, struct node *a, struct node *b);
+
 /* Where rowfs differs from SQLite in how an operator reads an operand. */
 enum reading { READ_AS_IS, READ_AS_NUMBER, READ_AS_WRITTEN };
 /* Asks the native constructors, so that the rules stand in one place and hold on both engines. */

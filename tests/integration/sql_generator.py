@@ -117,7 +117,7 @@ class Generator:
     def subquery(self, kind, outer, depth):
         source, scope = self.sources(depth - 1, self.rng.choice([1, 1, 1, 2]))
         conditions = [self.expression("truth", scope, depth)] if self.chance(0.4) else []
-        if self.chance(0.6):
+        while self.chance(0.55):
             conditions.append(self.link(scope, outer))
         if self.chance(0.2):
             conditions.append(self.expression("truth", scope + outer, 1))
@@ -134,7 +134,7 @@ class Generator:
     def link(self, left, right):
         kind = self.rng.choice(["small", "small", "small", "text", "real"])
         other = "real" if kind == "small" and self.chance(0.15) else kind
-        operator = "=" if self.chance(0.85) else self.rng.choice(["<", "IS", ">="])
+        operator = "=" if self.chance(0.75) else self.rng.choice(["<", "IS", ">="])
         return f"{self.expression(kind, left, int(self.chance(0.2)))} {operator} {self.leaf(other, right)}"
 
     def source(self, depth):
@@ -174,12 +174,12 @@ class Generator:
         return self.fill(f"{call} OVER (PARTITION BY {{small}} ORDER BY {{real}}{order}{frame})", scope, 1, kind)
 
     def core(self, kinds, depth):
-        source, scope = self.sources(depth, self.rng.choice([1, 1, 1, 2, 2, 3]))
+        source, scope = self.sources(depth, self.rng.choice([1, 1, 1, 2, 2, 3, 4]))
         rest = f" FROM {source}"
-        if self.chance(0.65):
-            rest += " WHERE " + " AND ".join(
-                self.expression("truth", scope, 2) for _ in range(self.rng.choice([1, 1, 2]))
-            )
+        conditions = [self.expression("truth", scope, 2) for _ in range(self.rng.choice([0, 0, 1, 1, 2]))]
+        if self.chance(0.25):
+            conditions.append(self.subquery("truth", scope, 1))
+        rest += " WHERE " + " AND ".join(conditions) if conditions else ""
         if self.chance(0.3):
             keys = [(self.expression(kind, scope, 1), kind) for kind in self.rng.sample(KINDS, self.rng.randrange(3))]
             keys = [(key, kind) for key, kind in keys if re.search(r"s\d+\.", key)]  # a constant may be a position

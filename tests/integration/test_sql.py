@@ -130,6 +130,9 @@ def test_a_bad_query_is_refused_with_its_cause(run, query, params, words):
         ("WITH ks AS (SELECT k FROM b) SELECT x FROM a WHERE k IN ks", "x\np\n"),
         ("SELECT x, (SELECT count(*) FROM b WHERE b.k = a.k) AS n FROM a", "x,n\np,2\nq,0\nr,0\n"),
         ("SELECT (SELECT max(a.k) FROM b) AS m FROM a", "m\n2\n"),
+        ("SELECT count(*) AS n FROM b GROUP BY k HAVING EXISTS (SELECT 1 FROM a WHERE a.k = n + 1)", "n\n1\n"),
+        ("SELECT y FROM b WHERE NOT EXISTS (SELECT 1 FROM b o WHERE o.k = b.k AND o.y > b.y)", "y\n6\n50\n"),
+        ("SELECT likelihood(k, 0.5) AS k FROM a LIMIT 1", "k\n1\n"),
         ("SELECT sum(y) OVER w AS s FROM b WINDOW v AS (PARTITION BY k), w AS (v ORDER BY y)", "s\n5\n11\n50\n"),
         (
             "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c LIMIT 1, 2",

@@ -96,7 +96,7 @@ def matched(rows, others, meaning):
 def dedup(rows, keep, meaning):
     keys = [key_of(row, meaning) for row in rows]
     total, seen, result = Counter(keys), Counter(), []
-    for key, row in zip(keys, rows):
+    for key, row in zip(keys, rows, strict=True):
         seen[key] += 1
         rules = {"first": seen[key] == 1, "last": seen[key] == total[key], "none": total[key] == 1}
         if rules.get(keep, seen[key] > 1):

@@ -15,7 +15,10 @@ TIGHT = "1M"  # the larger tables here take several times this
 
 
 def files_of(tables):
-    return {f"{name}.csv": oracle.as_csv(["k", f"{name}1", f"{name}2"], rows) for name, rows in zip("abc", tables)}
+    return {
+        f"{name}.csv": oracle.as_csv(["k", f"{name}1", f"{name}2"], rows)
+        for name, rows in zip("abc", tables, strict=False)
+    }
 
 
 def settings(seed):
@@ -29,7 +32,7 @@ def join_spec(count, how):
 def check_join(run, tables, how, kind, **flags):
     files = files_of(tables)
     if how == "override":
-        files = {name: oracle.as_csv(["k", "x", "y"], rows) for name, rows in zip(files, tables)}
+        files = {name: oracle.as_csv(["k", "x", "y"], rows) for name, rows in zip(files, tables, strict=True)}
     got = oracle.rows_of(run(join_spec(len(tables), how), files, **flags))
     assert got == oracle.join(tables, how, oracle.KEYS[kind][1])
 
@@ -82,7 +85,9 @@ def test_many_to_many_gives_every_pair(run, threads):
 def test_sorted_inputs_are_merged(mount, seed):
     rng, kind, how = random.Random(seed), ["dense", "text", "sparse", "decimal"][seed % 4], HOWS[seed % 6]
     sizes = [(50, 0), (20_000, 0), (4, 0.5)][seed % 3], (45_000, 0.3 * (seed % 3 == 2))
-    tables = [oracle.table(rng, kind, n, 30_000, tag, hot, ordered=True) for tag, (n, hot) in zip("ab", sizes)]
+    tables = [
+        oracle.table(rng, kind, n, 30_000, tag, hot, ordered=True) for tag, (n, hot) in zip("ab", sizes, strict=True)
+    ]
     mnt = mount(files_of(tables), threads=1 + seed % 4)
     mnt.submit(join_spec(2, how))
     meaning = oracle.KEYS[kind][1]
@@ -148,7 +153,7 @@ def test_dedup(run, seed, keep):
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize("keep, threads", list(zip(KEEPS + ["first"], [3, 1, 2, 4, 1])))
+@pytest.mark.parametrize("keep, threads", [("first", 1), ("first", 3), ("last", 1), ("none", 2), ("duplicates", 4)])
 def test_dedup_that_spills_with_a_hot_key(run, keep, threads):
     rows = oracle.table(random.Random(6), "text", 70_000, 60_000, "a", hot=0.35)
     files = {"a.csv": oracle.as_csv("kxy", rows[:30_000]), "b.csv": oracle.as_csv("kxy", rows[30_000:])}

@@ -2,12 +2,11 @@
 
 /* Punching a hole costs a system call for each block, which pays only where disk space could run short. */
 #define DISCARD_FROM GIB
-/* Room past a block's nominal size, for the record that crosses it. */
-#define DRAFT_EXTRA KIB
 
 int partitions_init(struct partitions *partitions, struct run *run, uint32_t count, bool keep, struct error *err)
 {
-    *partitions = (struct partitions){.run = run, .count = count, .keep = keep, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *partitions = (struct partitions){
+        .run = run, .count = count, .keep = keep, .file_count = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     partitions->list = run_array(run, struct partition, count, err);
     return partitions->list ? 0 : -1;
 }
@@ -16,8 +15,8 @@ void partitions_release(struct partitions *partitions)
 {
     if (!partitions->list)
         return;
-    spill_close(&partitions->spill);
-    partitions->spill.size = 0;
+    for (uint32_t file = 0; file < PARTITIONS_MAX_FILES; file++)
+        spill_close(&partitions->files[file]);
     for (uint32_t index = 0; index < partitions->count; index++)
         partitions_drop(partitions, index);
     memory_free(partitions->list);
@@ -25,22 +24,30 @@ void partitions_release(struct partitions *partitions)
     pthread_mutex_destroy(&partitions->lock);
 }
 
-static int write_out(struct partitions *partitions, struct span block, uint64_t *offset, struct error *err)
+static uint32_t file_of(const struct partitions *partitions, uint32_t index)
 {
-    pthread_mutex_lock(&partitions->lock);
-    int rc = partitions->spill.open ? 0 : spill_open(&partitions->spill, partitions->run, err);
-    pthread_mutex_unlock(&partitions->lock);
-    return rc < 0 ? -1 : spill_write(&partitions->spill, block.data, block.size, offset, err);
+    return index * partitions->file_count / partitions->count;
 }
 
-int partitions_add(struct partitions *partitions, uint32_t index, struct span block, uint32_t records,
-                   struct error *err)
+static int write_out(struct partitions *partitions, uint32_t index, struct span block, uint64_t *offset,
+                     struct error *err)
+{
+    struct spill *file = &partitions->files[file_of(partitions, index)];
+    pthread_mutex_lock(&partitions->lock);
+    int rc = file->open ? 0 : spill_open(file, partitions->run, err);
+    pthread_mutex_unlock(&partitions->lock);
+    return rc < 0 ? -1 : spill_write(file, block.data, block.size, offset, err);
+}
+
+/* On disk the block takes `padded` bytes, all of which must be readable. */
+static int add_padded(struct partitions *partitions, uint32_t index, struct span block, size_t padded, uint32_t records,
+                      struct error *err)
 {
     struct account *memory = &partitions->run->memory;
     struct partition_block added = {.lead = load64(block.data), .size = (uint32_t)block.size, .records = records};
     if (partitions->keep && (added.data = memory_try(memory, block.size)))
         memcpy(added.data, block.data, block.size);
-    else if (write_out(partitions, block, &added.offset, err) < 0)
+    else if (write_out(partitions, index, (struct span){block.data, padded}, &added.offset, err) < 0)
         return -1;
     struct partition *partition = &partitions->list[index];
     pthread_mutex_lock(&partitions->lock);
@@ -49,6 +56,12 @@ int partitions_add(struct partitions *partitions, uint32_t index, struct span bl
     partition->records += records;
     pthread_mutex_unlock(&partitions->lock);
     return rc;
+}
+
+int partitions_add(struct partitions *partitions, uint32_t index, struct span block, uint32_t records,
+                   struct error *err)
+{
+    return add_padded(partitions, index, block, block.size, records, err);
 }
 
 int partitions_read(const struct partitions *partitions, uint32_t index, size_t number, struct buffer *scratch,
@@ -63,17 +76,18 @@ int partitions_read(const struct partitions *partitions, uint32_t index, size_t 
     if (buffer_reserve(scratch, &partitions->run->memory, out->size, err) < 0)
         return -1;
     out->data = scratch->data;
-    return spill_read(&partitions->spill, out->data, out->size, out->offset, err);
+    return spill_read(&partitions->files[file_of(partitions, index)], out->data, out->size, out->offset, err);
 }
 
 void partitions_drop(struct partitions *partitions, uint32_t index)
 {
+    const struct spill *file = &partitions->files[file_of(partitions, index)];
     for (size_t number = 0; number < partitions_block_count(partitions, index); number++) {
         const struct partition_block *block = &partitions_blocks(partitions, index)[number];
         if (block->data)
             memory_free(block->data);
-        else if (partitions->spill.size >= DISCARD_FROM)
-            spill_discard(&partitions->spill, block->offset, block->size);
+        else if (file->open && file->size >= DISCARD_FROM)
+            spill_discard(file, block->offset, block->size);
     }
     buffer_release(&partitions->list[index].blocks);
     partitions->list[index] = (struct partition){0};
@@ -93,9 +107,10 @@ int partition_writer_flush(struct partition_writer *writer, uint32_t index, stru
     if (!draft->records)
         return 0;
     struct span block = {draft->bytes.data, draft->bytes.size};
-    int rc = partitions_add(writer->partitions, index, block, draft->records, err);
+    /* The page cache takes whole, aligned blocks about twice as fast. */
+    int rc = add_padded(writer->partitions, index, block, roundup(block.size, writer->block_size), draft->records, err);
     draft->bytes.size = draft->records = 0;
-    if (draft->bytes.capacity > writer->block_size + 2 * DRAFT_EXTRA)
+    if (draft->bytes.capacity >= 2 * writer->block_size)
         buffer_release(&draft->bytes);
     return rc;
 }
@@ -105,7 +120,7 @@ int partition_writer_grow(struct partition_writer *writer, uint32_t index, size_
     if (partition_writer_flush(writer, index, err) < 0)
         return -1;
     return buffer_reserve(&writer->drafts[index].bytes, &writer->partitions->run->memory,
-                          MAX(size, writer->block_size + DRAFT_EXTRA), err);
+                          roundup(MAX(size, 1), writer->block_size), err);
 }
 
 int partition_writer_finish(struct partition_writer *writer, struct error *err)

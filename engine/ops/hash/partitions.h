@@ -1,8 +1,10 @@
-/* Partitions: numbered lists of blocks of records, in one spill file. What a record holds is the caller's affair. */
+/* Partitions: numbered lists of blocks of records, in spill files. What a record holds is the caller's affair. */
 #ifndef ROWFS_HASH_PARTITIONS_H
 #define ROWFS_HASH_PARTITIONS_H
 #include "engine/base/file.h"
 #include "engine/ops/hash/keys.h"
+
+#define PARTITIONS_MAX_FILES 4
 
 struct partition_block {
     char *data; /* NULL if it is on disk */
@@ -20,9 +22,10 @@ struct partitions {
     struct run *run;
     uint32_t count;
     bool keep;            /* blocks stay in memory until the budget refuses one */
-    pthread_mutex_t lock; /* guards list, and the opening of spill */
+    uint32_t file_count;  /* 1, unless the owner raises it at the start: a file takes only one writer at a time */
+    pthread_mutex_t lock; /* guards list, and the opening of files */
     struct partition *list;
-    struct spill spill;
+    struct spill files[PARTITIONS_MAX_FILES]; /* each has a range of the partitions */
 };
 
 int partitions_init(struct partitions *partitions, struct run *run, uint32_t count, bool keep, struct error *err);
@@ -58,7 +61,8 @@ int partitions_read(const struct partitions *partitions, uint32_t index, size_t 
 /* Empties a partition, and gives back its memory and disk. */
 void partitions_drop(struct partitions *partitions, uint32_t index);
 
-/* Gathers records into blocks, in working memory. Workers that share one must keep to different partitions. */
+/* Gathers records into blocks, in working memory; a longer record has a block to itself. Writes are quickest if
+ * block_size is a power of two. Workers that share one must keep to different partitions. */
 struct partition_writer {
     struct partitions *partitions;
     size_t block_size;
@@ -79,7 +83,8 @@ int partition_writer_grow(struct partition_writer *writer, uint32_t index, size_
 ALWAYS_INLINE char *partition_reserve(struct partition_writer *writer, uint32_t index, size_t size, struct error *err)
 {
     struct buffer *bytes = &writer->drafts[index].bytes;
-    if (unlikely(size >= bytes->capacity - bytes->size) && partition_writer_grow(writer, index, size, err) < 0)
+    if (unlikely(bytes->size + size > MIN(bytes->capacity, writer->block_size)) &&
+        partition_writer_grow(writer, index, size, err) < 0)
         return NULL;
     return bytes->data + bytes->size;
 }

@@ -1,5 +1,8 @@
 #include "engine/ops/hash/store.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #define BLOCK_NUMBERS (1U << (32 - STORE_OFFSET_BITS))
 #define NUMBER_BYTES ((size_t)STORE_UNIT << STORE_OFFSET_BITS)
 /* Numbers kept back for the batches that are in flight when the store becomes full. */
@@ -44,10 +47,20 @@ static size_t block_size(const struct store *store)
     return MAX(MIN(size, MIN(share, store->limit / 4)), SMALLEST_BLOCK);
 }
 
+void *store_try_pages(const struct store *store, size_t size)
+{
+    char *block = memory_try(&store->run->memory, size);
+    if (block && size > SMALLEST_BLOCK) { /* only advice: where it fails, the faults do the work */
+        size_t before = (uintptr_t)block % (size_t)getpagesize();
+        madvise(block - before, before + size, MADV_POPULATE_WRITE);
+    }
+    return block;
+}
+
 int store_refill(struct store *store, struct store_cursor *cursor, size_t size, struct error *err)
 {
     size_t room = MAX(block_size(store), size + STORE_UNIT);
-    char *block = memory_try(&store->run->memory, room);
+    char *block = store_try_pages(store, room);
     if (!block) {
         store->full = true;
         room = MAX(8 * SMALLEST_BLOCK, size + STORE_UNIT);

@@ -32,6 +32,8 @@ void store_clear(struct store *store);
 /* Accepts a zeroed store. */
 void store_release(struct store *store);
 
+/* memory_try, with the pages already in place: that is much quicker than meeting each as a fault. */
+void *store_try_pages(const struct store *store, size_t size);
 int store_refill(struct store *store, struct store_cursor *cursor, size_t size, struct error *err);
 
 /* Takes `size` bytes, a multiple of STORE_UNIT, and returns their reference, or 0 on failure. They are not zeroed.

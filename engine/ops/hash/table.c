@@ -3,15 +3,16 @@
 
 #include "engine/ops/hash/table_kernel.h"
 
-#define FEWEST_SLOTS 256
-#define MOST_SLOTS ((uint64_t)1 << 32)
-/* An array is used while it has at most this many cells for a key, where it takes no more memory than slots. */
-#define CELLS_PER_KEY 6
+#define FEWEST_BUCKETS 32
+#define MOST_BUCKETS ((uint64_t)1 << 30)
+#define KEYS_PER_BUCKET 6
+/* An array is used while it has at most this many cells for a key, where it takes about the memory of buckets. */
+#define CELLS_PER_KEY 5
 #define SMALL_ARRAY (32 * KIB)
 
 void hash_table_clear(struct hash_table *table)
 {
-    memory_free(table->slots);
+    memory_free(table->buckets);
     memory_free(table->array);
     *table = (struct hash_table){
         .store = table->store, .payload = table->payload, .shard_bits = table->shard_bits, .expected = table->expected};
@@ -20,7 +21,7 @@ void hash_table_clear(struct hash_table *table)
 /* Rounds up to whole huge pages where that wastes little, as small ones are several times slower to fault in. */
 static void *try_pages(struct hash_table *table, size_t size)
 {
-    return memory_try(&table->store->run->memory, size > MIB ? roundup(size, 2 * MIB) : size);
+    return store_try_pages(table->store, size > MIB ? roundup(size, 2 * MIB) : size);
 }
 
 /* Tries to make the array cover the listed words. A cell past its span stays 0, for the words outside. */
@@ -58,73 +59,49 @@ static bool array_make_room(struct hash_table *table, const uint64_t *words, con
     return true;
 }
 
-static uint64_t slots_for(uint64_t keys)
+static uint64_t buckets_for(uint64_t keys)
 {
-    uint64_t slots = FEWEST_SLOTS;
-    while (slots < MOST_SLOTS && slots * 5 / 8 < keys)
-        slots *= 2;
-    return slots;
+    uint64_t buckets = FEWEST_BUCKETS;
+    while (buckets < MOST_BUCKETS && buckets * KEYS_PER_BUCKET < keys)
+        buckets *= 2;
+    return buckets;
 }
 
-static inline void place(uint64_t *slots, uint32_t mask, uint32_t shift, uint64_t slot)
+/* The estimate counts rows, which may repeat few keys or many. Among n rows drawn from k keys about n * n / 2k are
+ * repeats, which tells k. That is believed only in part, since rows are seldom drawn at random. */
+static uint64_t buckets_wanted(const struct hash_table *table, uint64_t keys)
 {
-    uint32_t at = (uint32_t)(slot >> 32) >> shift;
-    while (slots[at])
-        at = (at + 1) & mask;
-    slots[at] = slot;
+    double rows = (double)table->rows, drawn_from = rows * rows / (2 * (rows - (double)table->count) + 1);
+    uint64_t likely = (uint64_t)MIN(MIN(drawn_from, (double)table->expected), 64.0 * (double)keys);
+    uint64_t size = buckets_for(MAX(keys, likely));
+    bool ample =
+        size * sizeof(struct hash_bucket) < memory_spare(&table->store->run->memory) / (2U << table->shard_bits);
+    return ample ? size : buckets_for(keys);
 }
 
-static void move_to(struct hash_table *table, uint64_t *slots, uint64_t size)
+static int buckets_make_room(struct hash_table *table, uint32_t count, struct error *err)
 {
-    enum { STEP = 256 };
-    uint32_t mask = (uint32_t)(size - 1), shift = 32 - (uint32_t)__builtin_ctzll(size);
-    for (uint64_t start = 0; table->slots && start <= table->mask; start += STEP) {
-        uint64_t taken[STEP]; /* gathered first, as a branch on each slot would be a coin toss */
-        uint32_t count = 0;
-        for (uint32_t i = 0; i < STEP; i++)
-            count += (taken[count] = table->slots[start + i]) != 0;
-        for (uint32_t i = 0; i < count; i++)
-            place(slots, mask, shift, taken[i]);
-    }
-    for (uint64_t i = 0; i < table->span; i++) {
-        if (table->array[i]) {
-            uint64_t word = load64(store_at(table->store->blocks, table->array[i]) + table->payload);
-            place(slots, mask, shift, (uint64_t)slot_tag(word) << 32 | table->array[i]);
-        }
-    }
-    uint64_t count = table->count;
-    hash_table_clear(table);
-    table->count = count;
-    table->slots = slots;
-    table->mask = mask;
-    table->shift = shift;
-}
-
-/* An estimate counts rows, which may all have the same few keys. So it is believed only as far as the keys seen so
- * far make it likely: the table grows towards it in long steps. */
-static uint64_t slots_wanted(const struct hash_table *table, uint64_t keys)
-{
-    uint64_t size = slots_for(MIN(MAX(table->expected, keys), 8 * keys));
-    return size * sizeof(uint64_t) < memory_spare(&table->store->run->memory) / (4U << table->shard_bits)
-               ? size
-               : slots_for(keys);
-}
-
-static int slots_make_room(struct hash_table *table, uint32_t count, struct error *err)
-{
-    uint64_t keys = table->count + count, held = table->slots ? (uint64_t)table->mask + 1 : 0;
-    if (keys <= held * 5 / 8)
+    uint64_t keys = table->count + count, held = table->buckets ? (uint64_t)table->mask + 1 : 0;
+    if (keys <= held * KEYS_PER_BUCKET)
         return 0;
-    uint64_t size = slots_wanted(table, keys), *slots = size > held ? try_pages(table, size * sizeof *slots) : NULL;
-    if (!slots) {
+    uint64_t size = buckets_wanted(table, keys);
+    struct hash_bucket *buckets = size > held ? try_pages(table, size * sizeof *buckets) : NULL;
+    if (!buckets) {
         table->store->full = true;
-        if (keys <= held * 15 / 16)
+        if (keys <= held * HASH_BUCKET_SLOTS * 15 / 16)
             return 0;
-        size = slots_for(keys);
-        if (!(slots = run_array(table->store->run, uint64_t, size, err)))
+        size = buckets_for(keys);
+        if (!(buckets = run_array(table->store->run, struct hash_bucket, size, err)))
             return -1;
     }
-    move_to(table, slots, size);
+    struct hash_table old = *table;
+    table->buckets = buckets;
+    table->mask = (uint32_t)(size - 1);
+    table->shift = 32 - (uint32_t)__builtin_ctzll(size);
+    table->array = NULL;
+    table->span = 0;
+    SIMD_CALL(table_move)(&old, table);
+    hash_table_clear(&old);
     return 0;
 }
 
@@ -133,9 +110,10 @@ static int change_table(struct hash_table *table, const struct key_batch *keys, 
 {
     if (!change->count)
         return 0;
-    bool dense = keys->words && !table->slots && array_make_room(table, keys->codes, change->rows, change->count);
-    if (!dense && slots_make_room(table, change->count, err) < 0)
+    bool dense = keys->words && !table->buckets && array_make_room(table, keys->codes, change->rows, change->count);
+    if (!dense && buckets_make_room(table, change->count, err) < 0)
         return -1;
+    table->rows += change->count;
     return SIMD_CALL(table_apply)(table, keys, change, err);
 }
 
@@ -161,9 +139,11 @@ void hash_table_find(const struct hash_table *shards, const struct key_batch *ke
 
 char *hash_table_next(const struct hash_table *table, uint64_t *position)
 {
-    uint64_t end = table->slots ? (uint64_t)table->mask + 1 : table->span;
+    uint64_t end = table->buckets ? ((uint64_t)table->mask + 1) * HASH_BUCKET_SLOTS : table->span;
     while (*position < end) {
-        uint32_t ref = table->slots ? (uint32_t)table->slots[*position] : table->array[*position];
+        uint32_t ref = table->buckets
+                           ? table->buckets[*position / HASH_BUCKET_SLOTS].refs[*position % HASH_BUCKET_SLOTS]
+                           : table->array[*position];
         ++*position;
         if (ref)
             return store_at(table->store->blocks, ref);

@@ -1,7 +1,8 @@
 /* The one hash table. It finds entries in a store by their keys, a batch at a time.
  *
  * An entry is a payload of fixed size and then its key: a word, or a 32-bit size and bytes. Slots hold half of the
- * hash beside the reference and are probed in a line, so a miss rarely touches an entry and growing never does.
+ * hash beside the reference, so a miss rarely touches an entry and growing never does. A bucket of slots is a cache
+ * line, searched in one vector step; a full one overflows into the next.
  * While word keys are dense, an array indexed by the word takes the place of the slots.
  *
  * One thread at a time may change a table; any number may search one that is not changing. Adding never fails for
@@ -12,6 +13,11 @@
 #include "engine/ops/hash/store.h"
 
 #define HASH_MAX_SHARD_BITS 5
+#define HASH_BUCKET_SLOTS 8
+
+struct hash_bucket {
+    uint32_t tags[HASH_BUCKET_SLOTS], refs[HASH_BUCKET_SLOTS]; /* both 0 in an empty slot */
+};
 
 struct hash_table {
     /* Set these, and leave the rest zero. */
@@ -20,8 +26,8 @@ struct hash_table {
     uint32_t shard_bits; /* if it is one of several tables that hash_shard chooses among */
     uint64_t expected;   /* an estimate of the keys to come, or 0 */
 
-    uint64_t count;
-    uint64_t *slots; /* NULL while it is an array */
+    uint64_t count, rows;        /* the keys that it holds, and the rows that they came in */
+    struct hash_bucket *buckets; /* NULL while it is an array */
     uint32_t mask, shift;
     uint32_t *array; /* array[i] is for the word whose bits above shard_bits are low + i */
     int64_t low;

@@ -9,20 +9,46 @@
 /* A table of fewer keys stays in cache, where prefetching only costs. */
 #define CACHED_KEYS 4096
 
+#if defined(SIMD_WITH_AVX2) || defined(SIMD_WITH_AVX512)
+/* A bit for each of 32 bytes that differ. */
+ALWAYS_INLINE uint32_t differences(const char *a, const char *b)
+{
+    __m256i same = _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)a), _mm256_loadu_si256((const void *)b));
+    return ~(uint32_t)_mm256_movemask_epi8(same);
+}
+#endif
+
 ALWAYS_INLINE bool same_bytes(const char *a, const char *b, size_t size)
 {
-#if defined(SIMD_WITH_AVX512)
-    if (likely(size <= 64)) {
-        __mmask64 wanted = _bzhi_u64(UINT64_MAX, (unsigned)size);
-        return !_mm512_cmpneq_epi8_mask(_mm512_maskz_loadu_epi8(wanted, a), _mm512_maskz_loadu_epi8(wanted, b));
-    }
-#elif defined(SIMD_WITH_AVX2) && !defined(__SANITIZE_THREAD__) /* it reads past the key, where others may write */
-    if (likely(size <= 32)) {
-        __m256i same = _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)a), _mm256_loadu_si256((const void *)b));
-        return !_bzhi_u32(~(uint32_t)_mm256_movemask_epi8(same), (unsigned)size);
-    }
+    /* This reads past a short key, where another thread may write: harmless, but not to ThreadSanitizer. */
+#if (defined(SIMD_WITH_AVX2) || defined(SIMD_WITH_AVX512)) && !defined(__SANITIZE_THREAD__)
+    if (size <= 32)
+        return !_bzhi_u32(differences(a, b), (unsigned)size);
+    if (size <= 64)
+        return !(differences(a, b) | differences(a + size - 32, b + size - 32));
 #endif
     return memcmp(a, b, size) == 0;
+}
+
+/* Bit i is set if slot i of a bucket has this tag. */
+ALWAYS_INLINE uint32_t bucket_match(const struct hash_bucket *bucket, uint32_t tag)
+{
+#if defined(SIMD_WITH_AVX2) || defined(SIMD_WITH_AVX512)
+    __m256i same = _mm256_cmpeq_epi32(_mm256_load_si256((const void *)bucket->tags), _mm256_set1_epi32((int)tag));
+    return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(same));
+#else
+    uint32_t hits = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < HASH_BUCKET_SLOTS; i++)
+        hits |= (uint32_t)(bucket->tags[i] == tag) << i;
+    return hits;
+#endif
+}
+
+/* The half of a key's hash that its slot holds. Its top bits choose the bucket, and it is never 0. */
+ALWAYS_INLINE uint32_t tag_of(uint64_t code)
+{
+    return (uint32_t)(hash_mix(code) >> 32) | 1;
 }
 
 ALWAYS_INLINE bool same_key(const char *stored, const struct key_batch *keys, uint32_t row)
@@ -38,16 +64,20 @@ ALWAYS_INLINE uint64_t array_index(const struct hash_table *table, uint64_t word
     return (uint64_t)((int64_t)word >> table->shard_bits) - (uint64_t)table->low;
 }
 
-/* The slot that has this key, or the empty one where it belongs. */
-ALWAYS_INLINE uint64_t *probe(const struct hash_table *table, char *const *blocks, const struct key_batch *keys,
+/* The reference in the slot that has this key, or in the empty one where it belongs. */
+ALWAYS_INLINE uint32_t *probe(const struct hash_table *table, char *const *blocks, const struct key_batch *keys,
                               uint32_t row, uint32_t tag)
 {
     for (uint32_t at = tag >> table->shift;; at = (at + 1) & table->mask) {
-        uint64_t slot = table->slots[at];
-        if (slot >> 32 == tag && slot && likely(same_key(store_at(blocks, (uint32_t)slot) + table->payload, keys, row)))
-            return &table->slots[at];
-        if (!slot)
-            return &table->slots[at];
+        struct hash_bucket *bucket = &table->buckets[at];
+        for (uint32_t hits = bucket_match(bucket, tag); hits; hits &= hits - 1) {
+            uint32_t *ref = &bucket->refs[__builtin_ctz(hits)];
+            if (likely(same_key(store_at(blocks, *ref) + table->payload, keys, row)))
+                return ref;
+        }
+        uint32_t empty = bucket_match(bucket, 0);
+        if (likely(empty))
+            return &bucket->refs[__builtin_ctz(empty)];
     }
 }
 
@@ -56,31 +86,30 @@ ALWAYS_INLINE void prefetch_slot(const struct hash_table *table, uint64_t code, 
     if (array)
         __builtin_prefetch(table->array + MIN(array_index(table, code), table->span));
     else
-        __builtin_prefetch(table->slots + (slot_tag(code) >> table->shift));
+        __builtin_prefetch(&table->buckets[tag_of(code) >> table->shift]);
 }
 
-/* The reference that probing will most likely end at, or 0. It has no branch, as none would be predictable. */
-ALWAYS_INLINE uint32_t likely_ref(const struct hash_table *table, uint64_t code, bool array)
+/* Prefetches what probing will most likely read next: an entry, or the following bucket. It has no branch, as none
+ * would be predictable. */
+ALWAYS_INLINE void prefetch_entry(const struct hash_table *table, char *const *blocks, const struct key_batch *keys,
+                                  uint32_t row, bool array)
 {
-    if (array)
-        return table->array[MIN(array_index(table, code), table->span)];
-    uint32_t tag = slot_tag(code);
-    const uint64_t *slots = table->slots + (tag >> table->shift); /* past the last lies zeroed slack */
-#if defined(SIMD_WITH_AVX2) || defined(SIMD_WITH_AVX512)
-    __m256i same = _mm256_cmpeq_epi32(_mm256_loadu_si256((const void *)slots), _mm256_set1_epi32((int)tag));
-    uint32_t hits = (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(same)) & 0xaa;
-    return (uint32_t)slots[_tzcnt_u32(hits) / 2 % 4] & -(uint32_t)(hits != 0);
-#else
-    uint64_t slot = slots[slots[0] >> 32 != tag];
-    return (uint32_t)slot & -(uint32_t)(slot >> 32 == tag);
-#endif
-}
-
-ALWAYS_INLINE void prefetch_entry(char *const *blocks, uint32_t ref, bool words)
-{
+    uint32_t ref;
+    if (array) {
+        ref = table->array[MIN(array_index(table, keys->codes[row]), table->span)];
+    } else {
+        uint32_t tag = tag_of(keys->codes[row]);
+        const struct hash_bucket *bucket = &table->buckets[tag >> table->shift];
+        uint32_t hits = bucket_match(bucket, tag);
+        ref = bucket->refs[__builtin_ctz(hits | 1U << (HASH_BUCKET_SLOTS - 1))] & -(uint32_t)(hits != 0);
+        __builtin_prefetch(bucket + ((hits == 0) & (bucket->tags[HASH_BUCKET_SLOTS - 1] != 0)));
+    }
     const char *entry = store_at(blocks, ref);
+    size_t last = table->payload + (keys->words ? 15 : sizeof(uint32_t) + MIN(MAX(keys->spans[row].size, 32), 128) - 1);
     __builtin_prefetch(entry);
-    __builtin_prefetch(entry + (words ? 23 : 55));
+    __builtin_prefetch(entry + last);
+    if (!keys->words)
+        __builtin_prefetch(entry + last / 2);
 }
 
 ALWAYS_INLINE uint32_t add_entry(const struct hash_table *table, struct store_cursor *cursor,
@@ -111,23 +140,19 @@ ALWAYS_INLINE int apply(struct hash_table *shared, const struct key_batch *batch
     for (uint32_t i = 0; i < change.count; i++) {
         if (i + SLOT_AHEAD < prefetched)
             prefetch_slot(&table, keys.codes[rows ? rows[i + SLOT_AHEAD] : i + SLOT_AHEAD], array);
-        if (i + ENTRY_AHEAD < prefetched && !(array && exchange)) {
-            uint64_t code = keys.codes[rows ? rows[i + ENTRY_AHEAD] : i + ENTRY_AHEAD];
-            uint32_t ref = likely_ref(&table, code, array);
-            prefetch_entry(blocks, ref, words);
-        }
-        uint32_t row = rows ? rows[i] : i, tag = slot_tag(keys.codes[row]);
-        uint32_t *cell = array ? &table.array[array_index(&table, keys.codes[row])] : NULL;
-        uint64_t *slot = array ? NULL : probe(&table, blocks, &keys, row, tag);
-        uint32_t old = array ? *cell : (uint32_t)*slot, ref = old;
+        if (i + ENTRY_AHEAD < prefetched && !(array && exchange))
+            prefetch_entry(&table, blocks, &keys, rows ? rows[i + ENTRY_AHEAD] : i + ENTRY_AHEAD, array);
+        uint32_t row = rows ? rows[i] : i, tag = tag_of(keys.codes[row]);
+        uint32_t *cell =
+            array ? &table.array[array_index(&table, keys.codes[row])] : probe(&table, blocks, &keys, row, tag);
+        uint32_t old = *cell, ref = old;
         if (exchange || !old) {
             ref = exchange ? change.refs[row] : add_entry(&table, change.cursor, &keys, row, err);
             if (!exchange && unlikely(!ref))
                 return -1;
-            if (array)
-                *cell = ref;
-            else
-                *slot = (uint64_t)tag << 32 | ref;
+            *cell = ref;
+            if (!array)
+                cell[-HASH_BUCKET_SLOTS] = tag;
             added += !old;
         }
         if (exchange)
@@ -172,16 +197,16 @@ ALWAYS_INLINE void find(const struct hash_table *restrict shards, const struct k
         }
         if (row + ENTRY_AHEAD < prefetched) {
             const struct hash_table *table = &shards[hash_shard(keys.codes[row + ENTRY_AHEAD], bits)];
-            uint32_t ref = table->slots ? likely_ref(table, keys.codes[row + ENTRY_AHEAD], false) : 0;
-            prefetch_entry(blocks, ref, words);
+            if (table->buckets)
+                prefetch_entry(table, blocks, &keys, row + ENTRY_AHEAD, false);
         }
         const struct hash_table *table = &shards[hash_shard(keys.codes[row], bits)];
         if (unlikely(batch->blank[row] || !table->count))
             refs[row] = 0;
         else if (words && table->array)
-            refs[row] = likely_ref(table, keys.codes[row], true);
+            refs[row] = table->array[MIN(array_index(table, keys.codes[row]), table->span)];
         else
-            refs[row] = (uint32_t)*probe(table, blocks, &keys, row, slot_tag(keys.codes[row]));
+            refs[row] = *probe(table, blocks, &keys, row, tag_of(keys.codes[row]));
     }
 }
 
@@ -216,4 +241,39 @@ void SIMD_NAME(table_find)(const struct hash_table *shards, const struct key_bat
         find(shards, keys, first, end, refs, true);
     else
         find(shards, keys, first, end, refs, false);
+}
+
+ALWAYS_INLINE void place(const struct hash_table *table, uint32_t tag, uint32_t ref)
+{
+    for (uint32_t at = tag >> table->shift;; at = (at + 1) & table->mask) {
+        struct hash_bucket *bucket = &table->buckets[at];
+        uint32_t empty = bucket_match(bucket, 0);
+        if (likely(empty)) {
+            bucket->tags[__builtin_ctz(empty)] = tag;
+            bucket->refs[__builtin_ctz(empty)] = ref;
+            return;
+        }
+    }
+}
+
+void SIMD_NAME(table_move)(const struct hash_table *from, const struct hash_table *to)
+{
+    enum { STEP = 32 }; /* a slot of each of these buckets at a time, so that no load waits for the store before it */
+    const struct hash_table target = *to;
+    for (uint64_t start = 0; from->buckets && start <= from->mask; start += STEP) {
+        uint32_t tags[STEP * HASH_BUCKET_SLOTS], refs[STEP * HASH_BUCKET_SLOTS], count = 0;
+        for (int slot = 0; slot < HASH_BUCKET_SLOTS; slot++) {
+            for (const struct hash_bucket *bucket = from->buckets + start; bucket < from->buckets + start + STEP;
+                 bucket++) {
+                refs[count] = bucket->refs[slot];
+                count += (tags[count] = bucket->tags[slot]) != 0;
+            }
+        }
+        for (uint32_t i = 0; i < count; i++)
+            place(&target, tags[i], refs[i]);
+    }
+    for (uint64_t i = 0; i < from->span; i++)
+        if (from->array[i])
+            place(&target, tag_of(load64(store_at(from->store->blocks, from->array[i]) + from->payload)),
+                  from->array[i]);
 }

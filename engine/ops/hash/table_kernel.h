@@ -15,16 +15,12 @@ struct table_change {
     uint8_t *added;
 };
 
-/* The half of a key's hash that its slot holds, above the reference. Its top bits choose where probing starts. */
-ALWAYS_INLINE uint32_t slot_tag(uint64_t code)
-{
-    return (uint32_t)(hash_mix(code) >> 32);
-}
-
 SIMD_DECLARE(int, table_apply,
              (struct hash_table * table, const struct key_batch *keys, const struct table_change *change,
               struct error *err));
 SIMD_DECLARE(void, table_find,
              (const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
               uint32_t *refs));
+/* Puts every key of one table into the buckets of another. */
+SIMD_DECLARE(void, table_move, (const struct hash_table *from, const struct hash_table *to));
 #endif

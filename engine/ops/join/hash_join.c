@@ -30,7 +30,10 @@ struct probe {
 
 ALWAYS_INLINE struct pair pair_of(struct record *record, struct record_form form, uint32_t row)
 {
-    return (struct pair){record_text(record, form), &record->bits, row};
+    struct span text = record_text(record, form);
+    __builtin_prefetch(text.data + MAX(text.size, 32) - 1); /* as far as copy_over reads */
+    __builtin_prefetch(text.data + text.size / 2);
+    return (struct pair){text, &record->bits, row};
 }
 
 /* For a table in which no key repeats. */
@@ -46,8 +49,7 @@ static int list_single(void *context, struct pairing *pairing, struct error *err
     uint32_t count = 0;
     for (uint32_t row = pairing->listed; row < end; row++) {
         const char *ahead = store_at(blocks, refs[MIN(row + AHEAD, rows - 1)]);
-        __builtin_prefetch(ahead, 1);
-        __builtin_prefetch(ahead + 23);
+        __builtin_prefetch(ahead);
         if (refs[row])
             pairing->pairs[count++] = pair_of((struct record *)store_at(blocks, refs[row]), form, row);
     }

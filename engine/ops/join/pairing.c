@@ -194,8 +194,10 @@ static void write_plain_pairs(struct pairing *pairing, struct row_output *out)
         row = pair->row;
         to = append_text(copy_over(to, left.data, left.size), pair->text);
         to[-1] = '\n';
-        right_matched += marks && mark_matched(pair->bits);
     }
+    /* Apart from the copying, since each atomic change waits for the stores before it. */
+    for (const struct pair *written = start; marks && written < pair; written++)
+        right_matched += mark_matched(written->bits);
     out->to = to;
     out->rows += (uint32_t)(pair - start);
     pairing->next_pair += (uint32_t)(pair - start);

@@ -80,8 +80,10 @@ static int divide_feed(struct divided *self, struct row_feed *feed, uint32_t cou
     self->words = feed->words;
     self->numbered = feed->numbered;
     if (!(self->censuses = run_array(feed->run, struct census, count, err)) ||
-        partitions_init(&self->partitions, feed->run, count, false, err) < 0 ||
-        partition_writer_init(&self->writer, &self->partitions, block_size, err) < 0 ||
+        partitions_init(&self->partitions, feed->run, count, false, err) < 0)
+        return -1;
+    self->partitions.file_count = MIN(1U << self->lanes.bits, PARTITIONS_MAX_FILES);
+    if (partition_writer_init(&self->writer, &self->partitions, block_size, err) < 0 ||
         row_feed_drain(feed, divide_batch, self, err) < 0)
         return -1;
     return partition_writer_finish(&self->writer, err);
@@ -110,10 +112,13 @@ static int solve_all(const struct division *division, struct divided *divided, s
     return 0;
 }
 
-/* The working memory for a block of each partition. */
+/* The working memory for a block of each partition: a power of two. */
 static size_t allowance(const struct run *run)
 {
-    return MIN(32 * MIB, MAX(4 * MIB, run->control->budget->limit / 16));
+    size_t size = 4 * MIB;
+    while (size < 32 * MIB && 2 * size <= run->control->budget->limit / 16)
+        size *= 2;
+    return size;
 }
 
 /* A power of two. It aims at partitions of a third of what fits, as the estimate may be low and labels take room. */

@@ -13,7 +13,8 @@ struct runs {
     struct partitions *partitions; /* one for each run */
     uint32_t count, most, width;
     size_t block_size;
-    struct turnstile gate;
+    struct turnstile gate; /* guards writer */
+    struct partition_writer writer;
 };
 
 struct run_cursor {
@@ -173,14 +174,14 @@ static int append_chunk(void *context, unsigned worker, struct chunk *chunk, str
     if (chunk_turn_enter(&runs->gate, chunk, err) < 0)
         return -1;
     for (const char *at = chunk->text, *end = at + chunk->size; at < end;) {
-        struct span block = {at, numbered_size(at)};
-        if ((size_t)(end - at) <= runs->block_size)
-            block.size = (size_t)(end - at);
-        while (at + block.size < end && block.size + numbered_size(at + block.size) <= runs->block_size)
-            block.size += numbered_size(at + block.size);
-        if (partitions_add(runs->partitions, runs->count, block, 0, err) < 0)
+        size_t size = numbered_size(at);
+        char *to = partition_reserve(&runs->writer, runs->count, size, err);
+        if (!to)
             return -1;
-        at += block.size;
+        copy_over(to, at, size);
+        if (partition_commit(&runs->writer, runs->count, size, err) < 0)
+            return -1;
+        at += size;
     }
     chunk_turn_leave(&runs->gate, chunk);
     return 0;
@@ -189,9 +190,11 @@ static int append_chunk(void *context, unsigned worker, struct chunk *chunk, str
 static int append_run(struct runs *runs, struct stream *stream, struct error *err)
 {
     runs->gate = (struct turnstile){0};
-    int rc = stream_drain(stream, append_chunk, runs, err);
+    if (partition_writer_init(&runs->writer, runs->partitions, runs->block_size, err) < 0 ||
+        stream_drain(stream, append_chunk, runs, err) < 0)
+        return -1;
     runs->count++;
-    return rc;
+    return partition_writer_finish(&runs->writer, err);
 }
 
 static int merge_into_one(struct runs *runs, struct error *err)

@@ -41,12 +41,11 @@ int workspace_run(struct workspace *workspace, const char *name, int fd, struct 
     if (!job)
         return error_set(err, ENOENT, "there is no view named '%s'", name);
     struct survey survey = {workspace, &workspace->roster, .candidate = job};
-    unsigned tries = 0;
     bool wrote = false;
     int status;
     do
         status = job->spec.kind->act ? act_wait(job, err) : write_view(&survey, name, fd, &wrote, err);
-    while (status < 0 && !wrote && !job->spec.kind->act && produce_again(&survey, &tries, err));
+    while (status < 0 && !wrote && !job->spec.kind->act && produce_again(&survey, err));
     survey_release(&survey);
     job_release(job);
     return status;

@@ -241,8 +241,7 @@ static int refresh(const struct submission *submission, struct error *err)
     int status = fetches ? job_amend(job, json_pack("{sI}", "generation", (json_int_t)job->generation + 1), err) : 0;
     job->generation += fetches && status == 0;
     struct digest inputs = job->stamp.inputs;
-    free(job->failure);
-    job->failure = NULL;
+    job_forget_failure(job);
     pthread_mutex_unlock(&submission->workspace->lock);
     if (!fetches)
         job_uncache(job, inputs);

@@ -287,6 +287,49 @@ def test_an_input_that_changes_while_it_is_read_never_gives_a_mixture(mount, dat
     assert mnt.read("v.csv") in whole
 
 
+@pytest.mark.parametrize(
+    "change, expected",
+    [
+        (lambda part: os.truncate(part, 4), "1,2"),
+        (lambda part: part.write_text("k\n7\n8\n"), "1,7,8"),
+        (lambda part: part.write_text("k\n7\n8\n9\n"), "1,7,8,9"),
+        (lambda part: part.unlink(), "1"),
+    ],
+    ids=["truncated", "rewritten", "rewritten longer", "deleted"],
+)
+def test_a_job_starts_again_if_a_part_changes_under_it(mount, data, change, expected):
+    mnt = mount({"t/a.csv": "k\n1\n", "t/b.csv": "k\n2\n3\n"})
+    pause = (
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300000) SELECT i AS k FROM n WHERE i < 0"
+    )
+    mnt.submit([{"name": "pause", "sql": pause}, sort("v", ["t", "pause"])])
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(mnt.read, "v.csv")
+        wait_until(lambda: mnt.job("pause")["state"] != "defined")
+        change(data / "t/b.csv")
+        in_time = mnt.job("pause")["state"] == "running"
+        text = reading.result() if in_time else mnt.read("v.csv")
+    assert ",".join(text.split()[1:]) == expected
+
+
+def test_a_failed_allocation_fails_only_that_view_and_only_while_memory_is_short(mount):
+    mnt = mount({"t.csv": "k,text\n1," + "x" * 30_000_000 + "\n", "small.csv": TABLE["t.csv"]}, threads=1)
+    pid = mnt.daemon.pid
+    with open(f"/proc/{pid}/maps") as maps:
+        if any(name in line for line in maps for name in ("libasan", "libtsan")):
+            pytest.skip("a sanitizer cannot run with its memory limited")
+    mnt.submit([sort("small_view", "small"), sort("v")])
+    assert mnt.read("small_view.csv") == SORTED
+    with open(f"/proc/{pid}/status") as status:
+        used = next(int(line.split()[1]) << 10 for line in status if line.startswith("VmData"))
+    limits = resource.prlimit(pid, resource.RLIMIT_DATA)
+    resource.prlimit(pid, resource.RLIMIT_DATA, (used + (25 << 20), limits[1]))
+    assert any(words in mnt.failure("v.csv")["message"] for words in ("out of memory", "cannot start a thread"))
+    assert mnt.read("small_view.csv") == SORTED
+    resource.prlimit(pid, resource.RLIMIT_DATA, limits)
+    assert (mnt / "views/v.csv").stat().st_size == 30_000_010
+
+
 def test_a_log_that_keeps_growing_is_read_up_to_its_last_whole_line(mount, data):
     mnt = mount({"t.csv": numbers(100_000) + "100000,"})
     mnt.submit(sort("v"))

@@ -63,7 +63,6 @@ static void run_job(void *object, int unused)
     struct survey survey = {job->workspace, &job->workspace->roster, .candidate = job};
     struct computation computation = {0};
     struct error err;
-    unsigned tries = 0;
     int fd = open_rejects(job, &err), status = -1;
     (void)unused;
     if (fd >= 0) {
@@ -71,7 +70,7 @@ static void run_job(void *object, int unused)
             json_decref(computation.report);
             computation = (struct computation){&survey, .product = PRODUCT_VIEW, .target = TARGET_ACT, .fd = fd};
             status = run_once(&computation, job, &err);
-        } while (status < 0 && !computation.acted && produce_again(&survey, &tries, &err));
+        } while (status < 0 && !computation.acted && produce_again(&survey, &err));
         keep_rejects(job, fd, computation.size);
     }
     survey_release(&survey);

@@ -86,14 +86,13 @@ static struct result *obtain(struct survey *survey, enum product product, struct
 {
     struct job *job = survey->candidate;
     struct artifact *artifact = NULL;
-    unsigned tries = 0;
     if (job->spec.kind->act) {
         artifact = act_product(job, product, err);
     } else {
         /* The survey is of this very job, so once that is retired, another cannot help. */
         for (bool retired = false; !retired;) {
             struct origin *view = survey_origin(survey, job->spec.name, err);
-            if (!view || (artifact = produce(survey, view, product, err)) || !produce_again(survey, &tries, err))
+            if (!view || (artifact = produce(survey, view, product, err)) || !produce_again(survey, err))
                 break;
             pthread_mutex_lock(&job->workspace->lock);
             retired = job->retired;

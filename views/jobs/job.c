@@ -74,6 +74,12 @@ void job_set_stamp(struct job *job, struct stamp stamp)
     job_amend(job, json_pack("{so}", "stamp", stamp_save(&stamp)), &ignored);
 }
 
+void job_forget_failure(struct job *job)
+{
+    free(job->failure);
+    job->failure = NULL;
+}
+
 char *job_dir(const struct job *job, const char *root, char path[PATH_MAX])
 {
     snprintf(path, PATH_MAX, "%s/" LAYOUT_JOBS "/%s.%jx", root, job->spec.name, (uintmax_t)job->home);
@@ -96,7 +102,7 @@ struct digest job_product_key(const struct job *job, struct digest inputs, enum 
 
 void job_uncache(const struct job *job, struct digest inputs)
 {
-    for (enum product product = 0; product < PRODUCT_COUNT && !digest_equal(inputs, (struct digest){0}); product++)
+    for (enum product product = 0; product < PRODUCT_COUNT && !digest_is_zero(inputs); product++)
         cache_remove(job->workspace->cache, job_product_key(job, inputs, product));
 }
 

@@ -11,6 +11,12 @@
 #include "views/jobs/status.h"
 
 #define MAX_SURVEYS 6
+#define LEAST_ADVANCE (MILLISECOND / 100) /* of an mtime: enough to show in a double of seconds */
+
+static bool deserves_retry(const struct survey *survey, const struct error *err)
+{
+    return err->code == ESTALE && (survey->outdated || survey->tries + 1 < MAX_SURVEYS);
+}
 
 static bool makes_rows(const struct computation *computation)
 {
@@ -102,6 +108,8 @@ static void keep_failure(const struct computation *computation, struct failure f
 static void remember_failure(const struct computation *computation, const struct error *err)
 {
     struct survey *survey = computation->survey;
+    if (deserves_retry(survey, err))
+        return;
     bool lasting = is_lasting(computation, err->code);
     survey->fleeting = !lasting;
     pthread_mutex_lock(&survey->workspace->lock);
@@ -185,7 +193,7 @@ static int compute_verified(struct computation *computation, struct error *err)
     } else if (!computation->acted && survey_verify(survey, err) < 0) {
         status = -1;
     }
-    if (status == 0 || err->code != ESTALE || computation->acted)
+    if (status == 0 || computation->acted || !deserves_retry(survey, err))
         record(computation, status < 0 ? err : NULL);
     return status;
 }
@@ -236,18 +244,30 @@ uint64_t produce_result_id(const struct artifact *artifact, int64_t mtime)
     return XXH3_64bits_withSeed(&artifact->serial, sizeof artifact->serial, (uint64_t)mtime) >> 1 | 1;
 }
 
-/* Notes that the job has a result for these inputs. If they are new, its mtime advances, on the clock that stamps
- * files so that a file made from the view is never older than it, and the results for the old ones go. */
+/* Called with the lock held, which it drops to wait. On the clock that stamps files, the mtime is after every file
+ * that was written before the request, and not after any that is written from the answer, so `make` is exact. */
+static void await_new_mtime(const struct survey *survey)
+{
+    while (clock_now(CLOCK_REALTIME_COARSE) <= survey->started && clock_now(CLOCK_REALTIME) >= survey->started) {
+        pthread_mutex_unlock(&survey->workspace->lock);
+        clock_sleep(MILLISECOND / 2);
+        pthread_mutex_lock(&survey->workspace->lock);
+    }
+}
+
+/* Notes that the job has a result for these inputs. If they are new, its mtime advances and the old results go. */
 static void stamp(const struct survey *survey, const struct origin *view, enum product product,
                   const struct artifact *artifact)
 {
     struct job *job = view->job;
     pthread_mutex_lock(&job->workspace->lock);
+    if (!digest_is_zero(job->stamp.inputs) && !digest_equal(job->stamp.inputs, view->digest))
+        await_new_mtime(survey);
     struct stamp old = job->stamp, new = old;
     bool changed = !digest_equal(old.inputs, view->digest);
     if (changed) {
         int64_t now = clock_now(CLOCK_REALTIME_COARSE);
-        new = (struct stamp){.inputs = view->digest, .mtime = MAX(now, old.mtime + MILLISECOND)};
+        new = (struct stamp){.inputs = view->digest, .mtime = MAX(now, old.mtime + LEAST_ADVANCE)};
     }
     if (product == PRODUCT_VIEW) {
         new.result_id = produce_result_id(artifact, new.mtime);
@@ -256,11 +276,10 @@ static void stamp(const struct survey *survey, const struct origin *view, enum p
     if (changed || new.result_id != old.result_id)
         job_set_stamp(job, new);
     job->look_cost = survey->looks;
-    if (job->failure && (product == PRODUCT_VIEW || product == job->failure->product ||
-                         !digest_equal(job->failure->inputs, view->digest))) {
-        free(job->failure);
-        job->failure = NULL;
-    }
+    const struct failure *failure = job->failure;
+    if (failure &&
+        (product == PRODUCT_VIEW || product == failure->product || !digest_equal(failure->inputs, view->digest)))
+        job_forget_failure(job);
     pthread_mutex_unlock(&job->workspace->lock);
     if (changed)
         job_uncache(job, old.inputs);
@@ -329,10 +348,11 @@ struct artifact *produce_rows(struct survey *survey, struct origin *view, struct
     return view->rows ? artifact_hold(view->rows) : NULL;
 }
 
-bool produce_again(struct survey *survey, unsigned *tries, const struct error *err)
+bool produce_again(struct survey *survey, const struct error *err)
 {
-    if (err->code != ESTALE || (!survey->outdated && ++*tries == MAX_SURVEYS))
+    if (!deserves_retry(survey, err))
         return false;
+    survey->tries += !survey->outdated;
     survey_renew(survey);
     return true;
 }

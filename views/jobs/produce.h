@@ -8,8 +8,8 @@
 struct artifact *produce(struct survey *survey, struct origin *view, enum product product, struct error *err);
 /* The view's rows in chunk form, from "rows_start" in the artifact's report. */
 struct artifact *produce_rows(struct survey *survey, struct origin *view, struct error *err);
-/* Whether a failed request should be tried again, in which case the survey has been renewed. `tries` starts at 0. */
-bool produce_again(struct survey *survey, unsigned *tries, const struct error *err);
+/* Whether a failed request should be tried again, in which case the survey has been renewed.  */
+bool produce_again(struct survey *survey, const struct error *err);
 
 /* Runs a computation where status and cancel can find it, counts it and logs it. */
 int produce_run(struct computation *computation, struct error *err);

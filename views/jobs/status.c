@@ -59,7 +59,7 @@ static json_t *status_at_rest(struct survey *survey, struct origin *view)
     else if (fresh)
         status = status_new("ready", fresh->report, NULL);
     else if (!(status = status_active(job)) && !failure &&
-             (digest_equal(stamped, view->digest) || digest_equal(stamped, (struct digest){0})))
+             (digest_equal(stamped, view->digest) || digest_is_zero(stamped)))
         status = status_new("defined", NULL, NULL);
     pthread_mutex_unlock(&job->workspace->lock);
     if (!status) {

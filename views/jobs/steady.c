@@ -92,7 +92,7 @@ static bool is_intact(struct survey *survey, const struct origin *dataset, size_
     if (now.st_size == part->status.st_size)
         return clock_from(now.st_ctim) == clock_from(part->status.st_ctim) &&
                clock_from(now.st_mtim) == clock_from(part->status.st_mtim);
-    if (dataset->hashes && !digest_equal(dataset->hashes[index], (struct digest){0}))
+    if (dataset->hashes && !digest_is_zero(dataset->hashes[index]))
         return hash_part(part, &hash) && digest_equal(hash, dataset->hashes[index]);
     if (!survey->growing)
         survey->growing = json_object();

@@ -50,6 +50,8 @@ struct origin *survey_origin(struct survey *survey, const char *name, struct err
     struct origin *origin = arena_array(&survey->arena, struct origin, 1, err);
     if (!origin || !(origin->name = arena_copy(&survey->arena, name, strlen(name), err)))
         return NULL;
+    if (!survey->origins)
+        survey->started = clock_now(CLOCK_REALTIME);
     origin->next = survey->origins;
     survey->origins = origin;
     find_view(survey, origin);
@@ -148,7 +150,8 @@ void survey_renew(struct survey *survey)
     }
     arena_release(&survey->arena);
     survey->workspace->budget.working -= survey->looks * BYTES_PER_LOOK;
-    *survey = (struct survey){survey->workspace, survey->roster, survey->candidate, .growing = survey->growing};
+    *survey = (struct survey){survey->workspace, survey->roster, survey->candidate, .growing = survey->growing,
+                              .tries = survey->tries};
 }
 
 void survey_release(struct survey *survey)

@@ -36,6 +36,8 @@ struct survey { /* set the first three, and leave the rest zero */
     bool fleeting;                 /* a failure had a cause that may pass while the inputs stay as they are */
     bool outdated;                 /* a spec's list of inputs changed, so a new survey will get further */
     json_t *growing;               /* the paths of parts that this or an earlier survey saw grow */
+    unsigned tries;                /* how many earlier ones met a changing input */
+    int64_t started;               /* on the real-time clock */
     size_t looks;                  /* how many names and files it has looked at */
     struct origin *origins;
     void *index;

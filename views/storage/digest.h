@@ -32,6 +32,11 @@ static inline bool digest_equal(struct digest a, struct digest b)
     return a.high == b.high && a.low == b.low;
 }
 
+static inline bool digest_is_zero(struct digest digest)
+{
+    return !digest.high && !digest.low;
+}
+
 /* The order of an object's keys does not count. NULL adds nothing. */
 int digest_add_json(struct digest *digest, const json_t *value, struct error *err);
 /* Returns text. */

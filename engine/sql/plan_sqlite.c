@@ -50,6 +50,21 @@ static const char *join_words(unsigned keeps)
     return words[keeps];
 }
 
+/* SQLite 3.40 tests a constant ON once for the whole query, and so loses the rows that a later RIGHT JOIN keeps.
+ * It does not take a subquery for a constant. */
+static void print_join_condition(struct printer *printer, struct node *condition)
+{
+    node_list conjuncts = {0};
+    node_split(printer->compiler, condition, &conjuncts);
+    for (uint32_t i = 0; i < conjuncts.count; i++) {
+        struct node *conjunct = conjuncts.items[i];
+        bool constant = !node_reads_columns(conjunct) && !node_varies(conjunct);
+        print(printer, "%s%s", i ? " AND " : " ON ", constant ? "(SELECT " : "(");
+        print_node(printer, conjunct);
+        print(printer, ")");
+    }
+}
+
 static void print_source(struct printer *printer, struct source *source)
 {
     for (uint32_t table = printer->tables.count; table-- > 0;) {
@@ -64,7 +79,7 @@ static void print_source(struct printer *printer, struct source *source)
         print(printer, "%s%s", join_words(source->keeps), nested ? "(" : "");
         print_source(printer, source->right);
         print(printer, nested ? ")" : "");
-        print_nodes(printer, " ON ", (node_list){&source->on, source->on != NULL}, "");
+        print_join_condition(printer, source->on);
         return;
     }
     if (source->kind == SOURCE_RECURSION) {

@@ -31,17 +31,27 @@ bool print_find(const struct printer *printer, const struct node *node, struct b
     return false;
 }
 
-/* A table's columns must have an affinity, so a value with none is stored under one that leaves it alone, and read
- * through a plus sign wherever that affinity could show. */
+/* The affinity of a table's column converts what is stored, so it must be one that leaves these values alone. */
+static enum affinity storing_affinity(const struct expr *shadow)
+{
+    switch (shadow->classes) {
+    case MAY_INTEGER:
+        return AFFINITY_INTEGER;
+    case MAY_REAL:
+        return AFFINITY_REAL;
+    case MAY_TEXT:
+        return AFFINITY_TEXT;
+    default:
+        return shadow->affinity == AFFINITY_NUMERIC ? AFFINITY_NUMERIC : AFFINITY_BLOB;
+    }
+}
+
+/* A value with no affinity of its own is read through a plus sign wherever the column's could show. */
 static void print_stored(struct printer *printer, struct node *node, struct bridge_carried place, bool may_show)
 {
     const struct expr *shadow = translate_shadow(printer->compiler, node);
-    enum affinity affinity = shadow->affinity;
-    if (affinity == AFFINITY_NONE && shadow->classes == MAY_TEXT)
-        affinity = AFFINITY_TEXT;
-    else if (affinity == AFFINITY_NONE && (shadow->classes == MAY_INTEGER || shadow->classes == MAY_REAL))
-        affinity = shadow->classes == MAY_REAL ? AFFINITY_REAL : AFFINITY_INTEGER;
-    printer->query.tables.items[place.table].columns[place.column] = (struct bridge_column){true, affinity};
+    printer->query.tables.items[place.table].columns[place.column] =
+        (struct bridge_column){true, storing_affinity(shadow)};
     print(printer, "%sv%u_%u", may_show && shadow->affinity == AFFINITY_NONE ? "+" : "", place.table, place.column);
 }
 

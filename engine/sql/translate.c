@@ -118,30 +118,29 @@ static const struct expr *stand_in_for(struct compiler *compiler, const struct e
     return compiler_need(compiler, expr_result(&compiler->builder, index, &column, source));
 }
 
+static const struct expr *shadow_of_arm(struct compiler *compiler, const struct core *core, uint32_t index)
+{
+    if (core->rows.count > 1)
+        return stand_in(compiler, MAY_ANY, AFFINITY_NONE);
+    return stand_in_for(compiler, translate_shadow(compiler, core->results.items[index].node), 0);
+}
+
+/* A compound's column has the affinity of its first arm, and is a text column only if it holds nothing but text. */
 static const struct expr *shadow_of_result(struct compiler *compiler, const struct select *select, uint32_t index)
 {
-    const struct expr *first = NULL;
-    unsigned classes = 0;
-    bool alike = true;
-    for (uint32_t i = 0; i < select->cores.count; i++) {
-        const struct core *core = select->cores.items[i];
-        if (core->rows.count > 1 || select->recursive)
-            return stand_in(compiler, MAY_ANY, AFFINITY_NONE);
-        const struct expr *arm = stand_in_for(compiler, translate_shadow(compiler, core->results.items[index].node), 0);
-        first = first ? first : arm;
-        classes |= arm->classes;
-        alike &= memcmp(&arm->type, &first->type, sizeof arm->type) == 0;
+    const struct expr *first = shadow_of_arm(compiler, select->cores.items[0], index);
+    if (select->recursive)
+        return stand_in(compiler, MAY_ANY, first->affinity);
+    struct expr *all = stand_in(compiler, 0, AFFINITY_NONE);
+    *all = *first;
+    for (uint32_t i = 1; i < select->cores.count; i++) {
+        const struct expr *arm = shadow_of_arm(compiler, select->cores.items[i], index);
+        all->classes |= arm->classes;
+        if (arm->classes && memcmp(&arm->type, &all->type, sizeof arm->type) != 0)
+            all->type =
+                (struct type){.kind = all->classes == MAY_TEXT && first->type.kind == TYPE_TEXT ? TYPE_TEXT : TYPE_ANY};
     }
-    if (!first || classes != first->classes)
-        return stand_in(compiler, classes, AFFINITY_NONE);
-    if (alike)
-        return first;
-    struct expr *mixed = stand_in(compiler, classes, first->affinity);
-    mixed->stored = first->stored;
-    mixed->name = first->name;
-    if (classes == MAY_TEXT && first->type.kind == TYPE_TEXT)
-        mixed->type.kind = TYPE_TEXT;
-    return mixed;
+    return all;
 }
 
 static const struct expr *shadow_of_column(struct compiler *compiler, const struct node *column)

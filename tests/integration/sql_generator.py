@@ -74,6 +74,10 @@ def random_tables(rng):
     return {name: [row for row in rows if any(value is not None for value in row)] for name, rows in tables.items()}
 
 
+def reads_column(expression):
+    return re.search(r"s\d+\.", expression)
+
+
 class Generator:
     def __init__(self, rng):
         self.rng, self.names, self.common = rng, itertools.count(), {}
@@ -153,9 +157,11 @@ class Generator:
         for _ in range(count - 1):
             right, columns = self.source(depth)
             how = self.rng.choice(["JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"])
-            condition = self.link(scope, columns)
+            conditions = [self.link(scope, columns)]
             if self.chance(0.3):
-                condition += " AND " + self.expression("truth", scope + columns, self.rng.choice([1, 1, 2]))
+                conditions.append(f"({self.expression('truth', scope + columns, self.rng.choice([1, 1, 2]))}) IS TRUE")
+            # SQLite 3.40 loses a later RIGHT JOIN's rows to an ON that is constant and false.
+            condition = " AND ".join(each if reads_column(each) else f"(SELECT {each})" for each in conditions)
             if count == 2 and len(scope) == len(columns) == len(COLUMNS) and self.chance(0.2):
                 text, columns = f"{text} {how} {right} USING (k)", [*columns, ("k", "small")]
             else:
@@ -182,7 +188,7 @@ class Generator:
         rest += " WHERE " + " AND ".join(conditions) if conditions else ""
         if self.chance(0.3):
             keys = [(self.expression(kind, scope, 1), kind) for kind in self.rng.sample(KINDS, self.rng.randrange(3))]
-            keys = [(key, kind) for key, kind in keys if re.search(r"s\d+\.", key)]  # a constant may be a position
+            keys = [(key, kind) for key, kind in keys if reads_column(key)]  # a constant may be a position
             rest += " GROUP BY " + ", ".join(key for key, _ in keys) if keys else ""
             scope = [(f"({key})", kind) for key, kind in keys] + [(self.aggregate(k, scope, 1), k) for k in KINDS]
             rest += " HAVING " + self.expression("truth", scope, 1) if keys and self.chance(0.3) else ""

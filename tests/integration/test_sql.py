@@ -132,6 +132,7 @@ def test_a_bad_query_is_refused_with_its_cause(run, query, params, words):
         ("SELECT (SELECT max(a.k) FROM b) AS m FROM a", "m\n2\n"),
         ("SELECT count(*) AS n FROM b GROUP BY k HAVING EXISTS (SELECT 1 FROM a WHERE a.k = n + 1)", "n\n1\n"),
         ("SELECT y FROM b WHERE NOT EXISTS (SELECT 1 FROM b o WHERE o.k = b.k AND o.y > b.y)", "y\n6\n50\n"),
+        ("SELECT * FROM (SELECT k FROM a UNION ALL SELECT 0.5) WHERE k = '2'", "k\n2\n"),
         ("SELECT likelihood(k, 0.5) AS k FROM a LIMIT 1", "k\n1\n"),
         ("SELECT sum(y) OVER w AS s FROM b WINDOW v AS (PARTITION BY k), w AS (v ORDER BY y)", "s\n5\n11\n50\n"),
         (
@@ -153,6 +154,11 @@ def test_a_bad_query_is_refused_with_its_cause(run, query, params, words):
 )
 def test_corners_of_the_grammar(run, query, expected):
     assert run(query, PAIR) == expected
+
+
+@both_engines
+def test_a_false_condition_does_not_empty_a_later_right_join(run, also):
+    assert run(f"SELECT c.y FROM a JOIN b ON 1 = 2 RIGHT JOIN b c ON c.k = a.k{also}", PAIR) == "y\n5\n6\n50\n"
 
 
 def test_computed_columns_get_their_true_types_in_typed_output(run):

@@ -102,7 +102,7 @@ int source_read_at(const struct source *source, void *to, size_t size, uint64_t 
 static int locate_in_window(const struct source *source, struct error *err)
 {
     err->line = 1;
-    for (size_t at = source->passed; at < source->window.size; at++)
+    for (size_t at = source->passed; source->window.data && at < source->window.size; at++)
         err->line += source->window.data[at] == '\n';
     return -1;
 }

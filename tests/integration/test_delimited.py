@@ -72,6 +72,7 @@ def test_a_byte_order_mark_names_the_encoding_whatever_the_option_says(run, enco
         ("a,a,a_2,,c4\n1,2,3,4,5\n", ["a", "a_3", "a_2", "c4_2", "c4"]),
         ("#id,name\n1,Al\n", ["#id", "name"]),
         ("name,qty\n", ["name", "qty"]),
+        ("name,from,to\n\nAl,2019,2020\n", ["name", "from", "to"]),
         ("tags\na;b\nc\nd;e\n", ["tags"]),
         ("Counts\n\nqty\n10\n9\n", ["qty"]),
         ("# source: shop\n# by: hand\nqty\n10\n9\n", ["qty"]),

@@ -114,9 +114,8 @@ static int name_columns(struct cursor *cursor, const struct sample *sample, uint
     if (names_check_count(count - (count > 1), err) < 0)
         return -1;
     *out = (struct schema){.columns = arena_array(&cursor->arena, struct column, count, err), .count = count};
-    const char *at = NULL;
     for (uint32_t i = 0; out->columns && i < count; i++) {
-        struct span cell = sample ? sample_next_cell(sample, row, &at) : span_of("");
+        struct span cell = sample ? sample_cell(sample, row, i) : span_of("");
         char *name = arena_alloc(&cursor->arena, cell.size + 16, err);
         if (!name)
             return -1;
@@ -179,7 +178,7 @@ static int find_header(struct cursor *cursor, struct sniff *sniff, struct error 
     if (row->bad) {
         struct record record;
         dialect_read(&file->dialect, (struct span){line.data, sniff->text.size - row->start}, true,
-                     sniff->sample.cells.data, &record, err);
+                     sniff->sample.text.data, &record, err);
         found = -1;
     } else if (first) {
         found = repeats_header(cursor, sniff, err);
@@ -314,6 +313,6 @@ int csv_open(struct cursor *cursor, enum split split, struct error *err)
                           .file_name = source->part->name,
                           .sample.memory = &cursor->run->memory};
     int result = read_start(cursor, &sniff, given, err);
-    buffer_release(&sniff.sample.cells);
+    sample_release(&sniff.sample);
     return result;
 }

@@ -13,35 +13,41 @@
 #define COLUMNS_ASKED 128
 #define ROWS_ASKED 40
 #define MOST_TITLES 60
+#define MOST_CELLS (SCHEMA_MAX_COLUMNS + 1) /* a wider row is refused anyway */
 
 enum shape { SHAPE_NULL, SHAPE_NUMBER, SHAPE_DATE, SHAPE_FIGURES, SHAPE_TEXT, SHAPE_COUNT };
 
 /* Adds the record whose cells have just been written. `row` has its place. */
-static void add_row(struct sample *sample, struct sample_row row, const struct record *record)
+static int add_row(struct sample *sample, struct sample_row row, const struct record *record, struct error *err)
 {
-    row.cells = sample->cells.size;
+    if (buffer_reserve(&sample->cells, sample->memory, MIN(record->filled, MOST_CELLS) * sizeof(struct span), err) < 0)
+        return -1;
+    row.first_cell = sample->cells.size / sizeof(struct span);
     row.lines = record->lines;
     row.count = record->count;
     row.filled = record->filled;
     row.spaced = record->spaced;
     row.bare = record->bare;
-    *record->filled_end = '\n';
-    sample->cells.size = (size_t)(record->filled_end - sample->cells.data) + 1;
-    const char *at = sample->cells.data + row.cells;
-    for (uint32_t i = 0; i < row.filled; i++)
-        row.values += sample_next_cell(sample, sample->count, &at).size > 0;
+    struct span *cells = (struct span *)sample->cells.data + row.first_cell;
+    for (uint32_t i = 0; i < MIN(row.filled, MOST_CELLS); i++) {
+        cells[i] = cell_at(sample->text.data + sample->text.size);
+        sample->text.size += cells[i].size + 1;
+        sample->cells.size += sizeof *cells;
+        row.values += cells[i].size > 0;
+    }
     sample->rows[sample->count++] = row;
+    return 0;
 }
 
 int sample_read(struct sample *sample, const struct dialect *dialect, struct span text, bool ends, struct error *err)
 {
     sample->dialect = *dialect;
     sample->count = 0;
-    sample->cells.size = 0;
-    if (buffer_reserve(&sample->cells, sample->memory, dialect_bound(dialect, text.size) + SAMPLE_ROWS, err) < 0)
+    sample->text.size = sample->cells.size = 0;
+    if (buffer_reserve(&sample->text, sample->memory, dialect_bound(dialect, text.size), err) < 0)
         return -1;
     for (struct sample_row row = {0}; row.end < text.size && sample->count < SAMPLE_ROWS;) {
-        char *to = sample->cells.data + sample->cells.size;
+        char *to = sample->text.data + sample->text.size;
         struct record record;
         row.start = row.end;
         enum record_status status =
@@ -51,25 +57,27 @@ int sample_read(struct sample *sample, const struct dialect *dialect, struct spa
         row.end = (size_t)(record.next - text.data);
         row.bad = status == RECORD_BAD;
         if (row.bad)
-            record = (struct record){.lines = 1, .count = 1, .filled_end = to};
+            record = (struct record){.lines = 1, .count = 1};
         bool counts = row.bad || (status == RECORD_ROW && record.filled && without_outer_spaces(record.text).size);
-        if (counts)
-            add_row(sample, row, &record);
+        if (counts && add_row(sample, row, &record, err) < 0)
+            return -1;
         row.after_blank = !counts && (row.after_blank || status != RECORD_COMMENT);
         row.line += record.lines;
     }
     return 0;
 }
 
-struct span sample_next_cell(const struct sample *sample, uint32_t row, const char **at)
+void sample_release(struct sample *sample)
 {
-    if (!*at)
-        *at = sample->cells.data + sample->rows[row].cells;
-    if (**at == '\n')
-        return (struct span){*at, 0};
-    struct span cell = cell_at(*at);
-    *at += cell.size + 1;
-    return cell;
+    buffer_release(&sample->text);
+    buffer_release(&sample->cells);
+}
+
+struct span sample_cell(const struct sample *sample, uint32_t row, uint32_t column)
+{
+    if (column >= MIN(sample->rows[row].filled, MOST_CELLS))
+        return span_of("");
+    return ((const struct span *)sample->cells.data)[sample->rows[row].first_cell + column];
 }
 
 /* What people write where they have no value. */
@@ -129,9 +137,8 @@ struct column_survey {
 static void survey_columns(const struct sample *sample, uint32_t top, struct column_survey *columns, uint32_t count)
 {
     for (uint32_t row = top; row < MIN(sample->count, top + ROWS_ASKED); row++) {
-        const char *at = NULL;
         for (struct column_survey *column = columns; column < columns + count; column++) {
-            struct span cell = sample_next_cell(sample, row, &at);
+            struct span cell = sample_cell(sample, row, (uint32_t)(column - columns));
             if (row == top) {
                 *column = (struct column_survey){.top = cell};
                 continue;
@@ -233,9 +240,8 @@ unsigned sample_typed_percent(const struct sample *sample, uint32_t first)
 {
     unsigned values = 0, typed = 0;
     for (uint32_t row = first; row < MIN(sample->count, first + ROWS_ASKED); row++) {
-        const char *at = NULL;
         for (uint32_t i = 0; i < MIN(sample->rows[row].filled, COLUMNS_ASKED); i++) {
-            enum shape shape = shape_of(sample_next_cell(sample, row, &at));
+            enum shape shape = shape_of(sample_cell(sample, row, i));
             values += shape != SHAPE_NULL;
             typed += shape == SHAPE_NUMBER || shape == SHAPE_DATE;
         }
@@ -253,8 +259,7 @@ struct preamble {
 
 static bool is_remark(const struct sample *sample, uint32_t row, bool needs_words)
 {
-    const char *at = NULL;
-    struct span cell = sample_next_cell(sample, row, &at);
+    struct span cell = sample_cell(sample, row, 0);
     return cell.size && cell.data[cell_is_quoted(cell)] == '#' &&
            (!needs_words || cell.size == 1 || memchr(cell.data, ' ', cell.size));
 }
@@ -263,11 +268,10 @@ static struct preamble survey_preamble(const struct sample *sample, uint32_t fir
 {
     struct preamble preamble = {true, true, true, true};
     for (uint32_t row = 0; row < first; row++) {
-        const char *at = NULL;
-        struct span cell = sample_next_cell(sample, row, &at);
+        struct span cell = sample_cell(sample, row, 0);
         uint32_t values = sample->rows[row].values;
         preamble.narrower &= values < sample->rows[first].values || is_remark(sample, row, true);
-        preamble.lone &= values == 1 && (row == 0 || shape_of(cell) == SHAPE_TEXT);
+        preamble.lone &= values == 1 && shape_of(cell) == SHAPE_TEXT;
         preamble.remarks &= is_remark(sample, row, row == 0 || values > 1) &&
                             (values == 1 || sample->rows[row].count != sample->rows[first].count);
         preamble.phrases &= memchr(cell.data, ' ', cell.size) != NULL;
@@ -317,7 +321,7 @@ static bool starts_table(const struct sample *sample, uint32_t first, uint32_t u
         return false;
     switch (sample_judge_row(sample, first)) {
     case FIRST_ROW_NAMES:
-        return above.narrower || !has_data_above(sample, first);
+        return above.narrower || (first + 1 < sample->count && !has_data_above(sample, first));
     case FIRST_ROW_UNLIKE:
         return above.narrower && (set_apart || above.lone);
     case FIRST_ROW_TEXT:

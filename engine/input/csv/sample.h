@@ -9,7 +9,7 @@
 struct sample_row {
     size_t start, end;                           /* in the text, with the line end */
     uint64_t line;                               /* from 0 */
-    size_t cells;                                /* where its cells start in the sample's */
+    size_t first_cell;                           /* among the sample's */
     uint32_t lines, count, filled, spaced, bare; /* as in struct record */
     uint32_t values;                             /* those that are not null */
     bool after_blank, bad;
@@ -19,8 +19,8 @@ struct sample {
     struct dialect dialect;
     struct sample_row rows[SAMPLE_ROWS];
     uint32_t count;
-    struct buffer cells; /* zero it at first, and release it */
-    struct account *memory;
+    struct buffer text, cells; /* the rows in chunk form, and a span for each of their cells */
+    struct account *memory;    /* set this, and zero the rest */
 };
 
 enum first_row {
@@ -32,8 +32,9 @@ enum first_row {
 
 /* `ends` says that the text is all of the file. */
 int sample_read(struct sample *sample, const struct dialect *dialect, struct span text, bool ends, struct error *err);
-/* A row's next cell, or null after its last. Start with *at NULL. */
-struct span sample_next_cell(const struct sample *sample, uint32_t row, const char **at);
+void sample_release(struct sample *sample);
+/* Null past the row's end. */
+struct span sample_cell(const struct sample *sample, uint32_t row, uint32_t column);
 
 enum first_row sample_judge_row(const struct sample *sample, uint32_t row);
 /* How many rows are titles or notes above the table. */

@@ -174,7 +174,7 @@ static bool has_digit(struct span text)
     return text.size > 0;
 }
 
-static void judge_cell(struct evidence *evidence, const struct judge_hints *hints, struct span cell)
+void judge_cell(struct evidence *evidence, const struct judge_hints *hints, struct span cell)
 {
     if (!cell.size)
         return;

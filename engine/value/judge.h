@@ -22,6 +22,8 @@ struct judge_hints {
  * what `mostly` needs; without, a column already known to be text costs nothing. */
 void judge_column(struct evidence *evidence, const struct judge_hints *hints, const struct chunk *chunk, uint32_t field,
                   bool count);
+/* Takes in one cell, and counts it. */
+void judge_cell(struct evidence *evidence, const struct judge_hints *hints, struct span cell);
 void judge_merge(struct evidence *into, const struct evidence *from);
 /* A forced integer, number or date holds only if every cell fits it; otherwise the verdict is text. A text column's
  * style (decimal_comma, day_first) is found only along with `mostly`. */

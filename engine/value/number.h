@@ -46,7 +46,9 @@ ALWAYS_INLINE char *two_digits_print(char *to, unsigned value)
 /* The value of the 1 to 8 digits that end at `end`. Reads the 8 bytes before end. */
 ALWAYS_INLINE uint64_t digits_value(const char *end, size_t count)
 {
-    uint64_t word = load64(end - 8) & (0x0f0f0f0f0f0f0f0f << (64 - 8 * count));
+    if (count - 1 >= 8)
+        __builtin_unreachable();
+    uint64_t word = load64(end - 8) & (UINT64_C(0x0f0f0f0f0f0f0f0f) << (64 - 8 * count));
     word = (word * 2561) >> 8 & 0x00ff00ff00ff00ff;
     word = (word * 6553601) >> 16 & 0x0000ffff0000ffff;
     return (word * 42949672960001) >> 32;

@@ -65,7 +65,7 @@ def test_apaches_samples(run, twin):
 
 
 @pytest.mark.parametrize(
-    "kind, data, cell",
+    "kind, value, cell",
     [
         ("boolean", b"\1", "true"),
         ("long", long(-(2**63)), "-9223372036854775808"),
@@ -95,8 +95,8 @@ def test_apaches_samples(run, twin):
         (["null", "r"], long(1) + long(0) + long(7), '"{""x"":null,""n"":7}"'),
     ],
 )
-def test_each_type_has_its_text(run, kind, data, cell):
-    assert run(ALL, {"t.avro": by_hand(record(x=kind, n="int"), 1, data + long(1))}) == f"x,n\n{cell},1\n"
+def test_each_type_has_its_text(run, kind, value, cell):
+    assert run(ALL, {"t.avro": by_hand(record(x=kind, n="int"), 1, value + long(1))}) == f"x,n\n{cell},1\n"
 
 
 def test_rows_that_are_not_records_are_one_column(run):
@@ -104,7 +104,7 @@ def test_rows_that_are_not_records_are_one_column(run):
 
 
 @pytest.mark.parametrize(
-    "data, word",
+    "content, word",
     [
         (by_hand(record(x="int"), 1, long(1))[:-1], "cut off"),
         (by_hand(record(x="int"), 1, long(1))[:30], "cut off"),
@@ -123,8 +123,8 @@ def test_rows_that_are_not_records_are_one_column(run):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_file_is_refused(run, data, word):
-    message = run.error(ALL, {"t.avro": data})
+def test_a_bad_file_is_refused(run, content, word):
+    message = run.error(ALL, {"t.avro": content})
     assert word in message and "t.avro" in message
 
 

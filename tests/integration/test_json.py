@@ -84,7 +84,7 @@ def test_a_bad_row_is_named_or_set_aside(run, row, word):
     for name, text in [("l.jsonl", b"\n".join(rows)), ("a.json", b"[" + b",\n".join(rows) + b"]")]:
         spec = {"name": "v", "sql": f"SELECT a FROM {name[0]}"}
         message = run.error(spec, {name: text})
-        assert word in message and f"{name}:3" in message
+        assert word in message and f"{name}, line 3" in message
         assert run(spec | {"on_error": "skip"}) == "a\n1\n2\n3\n"
 
 
@@ -102,7 +102,7 @@ def test_a_bad_row_is_named_or_set_aside(run, row, word):
 )
 def test_a_broken_file_fails_at_its_line(run, name, text, word):
     message = run.error(ALL, {name: text})
-    assert word in message and f"{name}:2" in message
+    assert word in message and f"{name}, line 2" in message
 
 
 def test_nesting_up_to_the_limit_is_read(run):

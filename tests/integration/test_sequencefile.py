@@ -46,7 +46,7 @@ def test_hihos_dedup_and_merge_give_its_counts(run, key, count):
 
 
 @pytest.mark.parametrize(
-    "writable, data, cell, written_as",
+    "writable, raw, cell, written_as",
     [
         ("Text", text("é,".encode()), '"é,"', "Text"),
         ("BytesWritable", b"\0\0\0\2\0\xff", "\\x00ff", "BytesWritable"),
@@ -61,16 +61,16 @@ def test_hihos_dedup_and_merge_give_its_counts(run, key, count):
         ("org.example.Own", b"\1\0", "\\x0100", "BytesWritable"),
     ],
 )
-def test_each_writable_is_read_and_written_again(run, writable, data, cell, written_as):
+def test_each_writable_is_read_and_written_again(run, writable, raw, cell, written_as):
     expected = f"key,value\n{cell},a\n{cell},b\n"
-    assert run(ALL, {"t.seq": by_hand(writable, "Text", [(data, text(b"a")), (data, text(b"b"))])}) == expected
+    assert run(ALL, {"t.seq": by_hand(writable, "Text", [(raw, text(b"a")), (raw, text(b"b"))])}) == expected
     written = run.bytes(as_sequencefile())
     assert written[5:].startswith(f"org.apache.hadoop.io.{written_as}".encode())
     assert run(ALL, {"t.seq": written}) == expected
 
 
 @pytest.mark.parametrize(
-    "data, word",
+    "content, word",
     [
         (by_hand("Text", "Text", [(text(b"a"), text(b"b"))])[:-1], "cut off"),
         (by_hand("Text", "Text", [(text(b"a"), text(b"\xe9"))]), "UTF-8"),
@@ -80,8 +80,8 @@ def test_each_writable_is_read_and_written_again(run, writable, data, cell, writ
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_file_is_refused(run, data, word):
-    message = run.error(ALL, {"t.seq": data})
+def test_a_bad_file_is_refused(run, content, word):
+    message = run.error(ALL, {"t.seq": content})
     assert word in message and "t.seq" in message
 
 

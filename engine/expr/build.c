@@ -6,6 +6,9 @@
 #include "engine/expr/node.h"
 #include "engine/value/sql_convert.h"
 
+/* Larger trees are not searched for a bound on their values. */
+#define BOUNDED_SIZE 64
+
 const struct expr *expr_column(const struct expr_builder *builder, uint32_t index, const struct column *column)
 {
     static const struct {
@@ -90,15 +93,43 @@ const struct expr *node_as_number(const struct expr_builder *builder, const stru
     return node_new(builder, (struct expr){.op = EXPR_AS_NUMBER, .classes = MAY_NUMBER}, &operand, 1);
 }
 
-/* Integers overflow into reals, but a real operand never gives an integer. */
+static double bound_of(const struct expr *node);
+
+/* No result of an operator on these integers is larger than this, whatever its sign. */
+static double bound_of_result(enum expr_op op, const struct expr *left, const struct expr *right)
+{
+    switch (op) {
+    case EXPR_ADD:
+    case EXPR_SUBTRACT:
+        return bound_of(left) + bound_of(right);
+    case EXPR_MULTIPLY:
+        return bound_of(left) * bound_of(right);
+    case EXPR_DIVIDE:
+        return bound_of(left) / (right->op == EXPR_CONSTANT ? MAX(bound_of(right), 1) : 1);
+    default:
+        return bound_of(right);
+    }
+}
+
+static double bound_of(const struct expr *node)
+{
+    if (node->op == EXPR_CONSTANT && node->value.class == SQL_CLASS_INTEGER)
+        return fabs((double)node->value.integer);
+    if (node->op >= EXPR_ADD && node->op <= EXPR_REMAINDER && node->size < BOUNDED_SIZE)
+        return bound_of_result(node->op, node->args[0], node->args[1]);
+    if (node->op >= EXPR_EQUAL && node->op <= EXPR_OR)
+        return 1;
+    return node->op == EXPR_COLUMN && node->type.plain ? 1e18 : 0x1p63;
+}
+
+/* Integers may overflow into reals, but a real operand never gives an integer. */
 static unsigned arithmetic_classes(enum expr_op op, const struct expr *left, const struct expr *right)
 {
     if (left->classes == MAY_REAL || right->classes == MAY_REAL)
         return MAY_REAL;
     if ((left->classes | right->classes) & ~MAY_INTEGER)
         return MAY_NUMBER;
-    bool safe_divisor = right->op == EXPR_CONSTANT && right->value.integer != -1;
-    return op == EXPR_REMAINDER || (op == EXPR_DIVIDE && safe_divisor) ? MAY_INTEGER : MAY_NUMBER;
+    return op == EXPR_REMAINDER || bound_of_result(op, left, right) < 9e18 ? MAY_INTEGER : MAY_NUMBER;
 }
 
 const struct expr *expr_unary(const struct expr_builder *builder, enum expr_op op, const struct expr *operand)

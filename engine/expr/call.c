@@ -31,7 +31,36 @@ static enum function_outcome apply_checked(struct function_call *call)
             return FUNCTION_DEFERRED;
         null = true;
     }
-    return null ? FUNCTION_DONE : call->function->apply(call);
+    return null ? function_return(call, (struct sql_value){0}) : call->function->apply(call);
+}
+
+static enum function_outcome defer(struct function_call *call, const struct expr *node)
+{
+    const struct fallback_call *fallback = fallback_prepare(call->evaluator, node);
+    struct sql_value result;
+    if (!fallback || fallback_run(call->evaluator, fallback, call->args, &result) < 0)
+        return FUNCTION_FAILED;
+    return function_return(call, result);
+}
+
+static int apply_to_rows(struct function_call call, const struct expr *node, struct values *const *columns,
+                         struct selection selection)
+{
+    struct sql_value *args = evaluator_array(call.evaluator, struct sql_value, call.count);
+    if (!args)
+        return -1;
+    function_fn *apply = call.function ? call.function->apply : NULL;
+    for (uint32_t arg = 0; apply && arg < call.count; arg++)
+        apply = columns[arg]->seen & ~classes_taken(call.function->signature[arg]) ? apply_checked : apply;
+    call.args = args;
+    for (call.row = 0; call.row < selection.count; call.row++) {
+        for (uint32_t arg = 0; arg < call.count; arg++)
+            values_load(columns[arg], call.row, &args[arg]);
+        enum function_outcome outcome = apply ? apply(&call) : FUNCTION_DEFERRED;
+        if (unlikely(outcome != FUNCTION_DONE) && (outcome == FUNCTION_FAILED || defer(&call, node) == FUNCTION_FAILED))
+            return chunk_locate(call.evaluator->chunk, selection.rows[call.row], call.evaluator->err);
+    }
+    return fallback_check(call.evaluator);
 }
 
 struct values *evaluate_call(struct evaluator *evaluator, const struct expr *call, struct selection selection)
@@ -42,32 +71,15 @@ struct values *evaluate_call(struct evaluator *evaluator, const struct expr *cal
         return NULL;
     const struct expr *const *operands = native ? call->args : fallback->operands;
     uint32_t count = native ? call->arg_count : fallback->operand_count;
-    struct values *result = evaluator_values(evaluator, selection.count);
-    struct values **columns = evaluator_array(evaluator, struct values *, count);
-    struct sql_value *args = evaluator_array(evaluator, struct sql_value, count);
-    if (!result || !columns || !args)
+    struct values *results = evaluator_values(evaluator, selection.count);
+    struct values **columns = results ? evaluator_array(evaluator, struct values *, count) : NULL;
+    if (!columns)
         return NULL;
-    bool all_taken = true;
-    for (uint32_t arg = 0; arg < count; arg++) {
+    for (uint32_t arg = 0; arg < count; arg++)
         if (!(columns[arg] = evaluate(evaluator, operands[arg], selection)))
             return NULL;
-        all_taken &= native && !(columns[arg]->seen & ~classes_taken(native->signature[arg]));
-    }
-    for (uint32_t i = 0; i < selection.count; i++) {
-        for (uint32_t arg = 0; arg < count; arg++)
-            args[arg] = values_get(columns[arg], i);
-        struct function_call row = {evaluator, native, args, count, {0}};
-        enum function_outcome outcome = !native     ? FUNCTION_DEFERRED
-                                        : all_taken ? native->apply(&row)
-                                                    : apply_checked(&row);
-        if (outcome == FUNCTION_DEFERRED && !fallback && !(fallback = fallback_prepare(evaluator, call)))
-            return NULL;
-        if (outcome == FUNCTION_FAILED ||
-            (outcome == FUNCTION_DEFERRED && fallback_run(evaluator, fallback, args, &row.result) < 0)) {
-            chunk_locate(evaluator->chunk, selection.rows[i], evaluator->err);
-            return NULL;
-        }
-        values_set(result, i, row.result);
-    }
-    return fallback && fallback_check(evaluator) < 0 ? NULL : result;
+    if (native && native->apply_batch && native->apply_batch(call, columns, results))
+        return results;
+    struct function_call row = {.evaluator = evaluator, .function = native, .count = count, .results = results};
+    return apply_to_rows(row, call, columns, selection) < 0 ? NULL : results;
 }

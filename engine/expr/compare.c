@@ -1,6 +1,11 @@
 /* Comparisons and IN. Their operands have been converted already, so values compare as sql_value_compare says. */
 #include "engine/expr/compare_kernel.h"
+#include "engine/expr/node.h"
 #include "engine/expr/operations.h"
+#include "engine/expr/words.h"
+
+/* Up to so many constants, comparing with each is quicker than a search. */
+#define SHORT_LIST 12
 
 static const unsigned outcomes_of[] = {
     [EXPR_EQUAL] = OUTCOME_EQUAL,     [EXPR_NOT_EQUAL] = OUTCOME_LESS | OUTCOME_GREATER,
@@ -56,6 +61,17 @@ static void compare_each(struct values left, struct values right, unsigned outco
     }
 }
 
+static void compare_texts(struct values left, struct values right, unsigned outcomes)
+{
+    bool equality = !(outcomes & OUTCOME_LESS) == !(outcomes & OUTCOME_GREATER), if_equal = outcomes & OUTCOME_EQUAL;
+    for (uint32_t i = 0; i < left.count; i++) {
+        if (unlikely(left.classes[i] == SQL_CLASS_NULL || right.classes[i] == SQL_CLASS_NULL))
+            continue;
+        struct span a = values_span(&left, i), b = values_span(&right, i);
+        store64(&left.integers[i], equality ? text_equal(a, b) == if_equal : outcomes >> (compare_text(a, b) + 1) & 1);
+    }
+}
+
 struct values *values_compare(enum expr_op op, struct values *left, struct values *right)
 {
     if ((op == EXPR_IS || op == EXPR_IS_NOT) && (left->seen | right->seen) & SEEN_NULL) {
@@ -66,20 +82,48 @@ struct values *values_compare(enum expr_op op, struct values *left, struct value
     bool integers = values_only(left, SQL_CLASS_INTEGER) && values_only(right, SQL_CLASS_INTEGER);
     if (integers || (values_widen(left, false) && values_widen(right, false)))
         SIMD_CALL(compare_numbers)(left, right, !integers, outcomes_of[op]);
+    else if (values_only(left, SQL_CLASS_TEXT) && values_only(right, SQL_CLASS_TEXT))
+        compare_texts(*left, *right, outcomes_of[op]);
     else
         compare_each(*left, *right, outcomes_of[op]);
     values_spread_nulls(left, right);
     return as_truths(left);
 }
 
-struct values *values_in(struct values *values, const struct expr *const *constants, uint32_t count)
+ALWAYS_INLINE void find_in_short_list(struct values values, const struct expr *const *constants, uint32_t count,
+                                      bool text)
 {
-    for (uint32_t i = 0; i < values->count; i++) {
-        struct sql_value value = values_get(values, i);
+    struct sql_value list[SHORT_LIST];
+    for (uint32_t at = 0; at < count; at++)
+        list[at] = constants[at]->value;
+    for (uint32_t i = 0; i < values.count; i++) {
+        bool found = false;
+        for (uint32_t at = 0; at < count && values.classes[i] != SQL_CLASS_NULL; at++)
+            found |=
+                text ? text_equal(values_span(&values, i), list[at].bytes) : values.integers[i] == list[at].integer;
+        store64(&values.integers[i], found);
+    }
+}
+
+static void find_by_halving(struct values values, const struct expr *const *constants, uint32_t count)
+{
+    for (uint32_t i = 0; i < values.count; i++) {
+        struct sql_value value = values_get(&values, i);
         const struct expr *const *low = constants;
         for (uint32_t left = count; left > 1; left -= left / 2)
             low += left / 2 & -(uint32_t)(compare_values(&low[left / 2]->value, &value) <= 0);
-        values->integers[i] = compare_values(&low[0]->value, &value) == 0;
+        values.integers[i] = compare_values(&low[0]->value, &value) == 0;
     }
+}
+
+struct values *values_in(struct values *values, const struct expr *const *constants, uint32_t count)
+{
+    unsigned classes = count <= SHORT_LIST ? (values->seen & ~SEEN_NULL) | node_classes(constants, count) : MAY_ANY;
+    if (classes == MAY_TEXT)
+        find_in_short_list(*values, constants, count, true);
+    else if (classes == MAY_INTEGER)
+        find_in_short_list(*values, constants, count, false);
+    else
+        find_by_halving(*values, constants, count);
     return as_truths(values);
 }

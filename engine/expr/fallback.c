@@ -141,7 +141,7 @@ int fallback_run(struct evaluator *evaluator, const struct fallback_call *call, 
 int fallback_check(struct evaluator *evaluator)
 {
     const struct fallback *fallback = evaluator->fallback;
-    return fallback->connector->check ? fallback->connector->check(fallback->db, evaluator->err) : 0;
+    return fallback && fallback->connector->check ? fallback->connector->check(fallback->db, evaluator->err) : 0;
 }
 
 void fallback_close(struct fallback *fallback)

@@ -14,7 +14,8 @@ struct function_call {
     const struct function *function;
     const struct sql_value *args;
     uint32_t count;
-    struct sql_value result; /* null to begin with */
+    struct values *results;
+    uint32_t row;
 };
 
 typedef enum function_outcome function_fn(struct function_call *call);
@@ -26,7 +27,9 @@ struct function {
      * takes anything. */
     const char *signature;
     unsigned classes;
-    function_fn *apply;     /* NULL if only its classes are known */
+    function_fn *apply; /* NULL if only its classes are known */
+    /* Takes a whole batch if it can. May be NULL. */
+    bool (*apply_batch)(const struct expr *call, struct values *const *args, struct values *result);
     double (*math)(double); /* for a function that is one of the C library's */
 };
 
@@ -35,11 +38,15 @@ const struct function *function_find(const char *name, uint32_t arg_count);
 
 /* function_text.c */
 function_fn function_length, function_lower, function_upper, function_substr, function_trim, function_ltrim,
-    function_rtrim, function_replace, function_instr, function_like, function_glob, function_date, function_strftime;
+    function_rtrim, function_replace, function_instr, function_date, function_strftime;
 
-static inline enum function_outcome function_return(struct function_call *call, struct sql_value result)
+/* function_match.c */
+function_fn function_like, function_glob;
+bool function_like_batch(const struct expr *call, struct values *const *args, struct values *result);
+
+ALWAYS_INLINE enum function_outcome function_return(struct function_call *call, struct sql_value result)
 {
-    call->result = result;
+    values_set(call->results, call->row, result);
     return FUNCTION_DONE;
 }
 #endif

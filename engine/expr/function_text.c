@@ -2,8 +2,7 @@
  * than a simple way, the call is deferred. Case is folded for ASCII alone. */
 #include "engine/expr/function.h"
 
-#define LIKE_PATTERN_MAX 1000
-#define HIGH_BITS 0x8080808080808080ULL
+#include "engine/expr/words.h"
 
 static enum function_outcome return_text(struct function_call *call, const char *start, const char *end)
 {
@@ -13,12 +12,7 @@ static enum function_outcome return_text(struct function_call *call, const char 
 /* Whether each byte is a character, and none a NUL. */
 static bool is_simple(struct span text)
 {
-    uint64_t odd = 0;
-    for (size_t done = 0; done < text.size; done += 8) {
-        uint64_t word = load64(text.data + done), marks = (word | (word - (HIGH_BITS >> 7))) & HIGH_BITS;
-        odd |= text.size - done < 8 ? marks << (64 - 8 * (text.size - done)) : marks;
-    }
-    return !odd;
+    return text_is_plain(text, true);
 }
 
 static struct span before_nul(struct span text)
@@ -50,26 +44,15 @@ enum function_outcome function_length(struct function_call *call)
                            sql_integer(is_simple(text) ? (int64_t)text.size : count_characters(before_nul(text))));
 }
 
-/* Turns the case of the letters from `first` on, in eight bytes at once. */
-static uint64_t turn_case(uint64_t word, char first)
-{
-    const uint64_t ones = HIGH_BITS >> 7, low = word & ~HIGH_BITS;
-    uint64_t letters = (low + ones * (uint64_t)(128 - first)) & ~(low + ones * (uint64_t)(128 - first - 26));
-    return word ^ (letters & ~word & HIGH_BITS) >> 2;
-}
-
-static char *copy_turning_case(struct evaluator *evaluator, struct span text, char first)
-{
-    char *copy = evaluator_alloc(evaluator, text.size); /* pieces of a heap come in whole words */
-    for (size_t done = 0; copy && done < text.size; done += 8)
-        store64(copy + done, turn_case(load64(text.data + done), first));
-    return copy;
-}
-
 static enum function_outcome change_case(struct function_call *call, char first)
 {
-    char *copy = copy_turning_case(call->evaluator, call->args[0].bytes, first);
-    return copy ? return_text(call, copy, copy + call->args[0].bytes.size) : FUNCTION_FAILED;
+    struct span text = call->args[0].bytes;
+    char *copy = evaluator_alloc(call->evaluator, text.size); /* pieces of a heap come in whole words */
+    if (!copy)
+        return FUNCTION_FAILED;
+    for (size_t done = 0; done < text.size; done += 8)
+        store64(copy + done, word_turn_case(load64(text.data + done), first));
+    return return_text(call, copy, copy + text.size);
 }
 
 enum function_outcome function_lower(struct function_call *call)
@@ -156,66 +139,6 @@ enum function_outcome function_instr(struct function_call *call)
     if (found && !is_simple((struct span){text.data, (size_t)(found - text.data) + (text.size > 0)}))
         return FUNCTION_DEFERRED;
     return function_return(call, sql_integer(found ? found - text.data + 1 : 0));
-}
-
-static bool same_letter(char a, char b)
-{
-    return a == b || ((a ^ b) == 0x20 && (uint8_t)((a | 0x20) - 'a') < 26);
-}
-
-/* LIKE over one-byte characters. After a mismatch, only the last % needs to take more. */
-static bool matches_simple(struct span pattern, struct span text)
-{
-    size_t step = 0, at = 0, retry_step = 0, retry_at = 0;
-    while (at < text.size) {
-        if (step < pattern.size && pattern.data[step] == '%') {
-            if (++step == pattern.size)
-                return true;
-            retry_step = step;
-            retry_at = at;
-        } else if (step < pattern.size &&
-                   (same_letter(pattern.data[step], text.data[at]) || pattern.data[step] == '_')) {
-            step++;
-            at++;
-        } else if (retry_step) {
-            step = retry_step;
-            at = ++retry_at;
-        } else {
-            return false;
-        }
-    }
-    while (step < pattern.size && pattern.data[step] == '%')
-        step++;
-    return step == pattern.size;
-}
-
-/* SQLite's own matchers, without the cost of a statement. */
-static enum function_outcome match_in_sqlite(struct function_call *call, bool glob)
-{
-    struct span pattern = call->args[0].bytes, text = call->args[1].bytes;
-    if (pattern.size > LIKE_PATTERN_MAX)
-        return FUNCTION_DEFERRED;
-    char *pattern_copy = evaluator_alloc(call->evaluator, pattern.size + text.size + 2);
-    if (!pattern_copy)
-        return FUNCTION_FAILED;
-    char *text_copy = pattern_copy + pattern.size + 1;
-    *(char *)mempcpy(pattern_copy, pattern.data, pattern.size) = '\0';
-    *(char *)mempcpy(text_copy, text.data, text.size) = '\0';
-    int differs = glob ? sqlite3_strglob(pattern_copy, text_copy) : sqlite3_strlike(pattern_copy, text_copy, 0);
-    return function_return(call, sql_integer(!differs));
-}
-
-enum function_outcome function_like(struct function_call *call)
-{
-    struct span pattern = call->args[0].bytes, text = call->args[1].bytes;
-    if (pattern.size > LIKE_PATTERN_MAX || !is_simple(pattern) || !is_simple(text))
-        return match_in_sqlite(call, false);
-    return function_return(call, sql_integer(matches_simple(pattern, text)));
-}
-
-enum function_outcome function_glob(struct function_call *call)
-{
-    return match_in_sqlite(call, true);
 }
 
 /* Whether text is YYYY-MM-DD, and a day that every year has. */

@@ -45,7 +45,7 @@ struct fallback_call {
 const struct fallback_call *fallback_prepare(struct evaluator *evaluator, const struct expr *node);
 int fallback_run(struct evaluator *evaluator, const struct fallback_call *call, const struct sql_value *operands,
                  struct sql_value *out);
-/* Call after a batch of runs. */
+/* Call after each batch, whether or not any statement ran. */
 int fallback_check(struct evaluator *evaluator);
 /* Accepts NULL. */
 void fallback_close(struct fallback *fallback);

@@ -22,22 +22,29 @@ static bool round_to_digits(double magnitude, uint64_t *digits, int *decimals)
     return rest != 127 && rest != 128 && *digits < sql_powers_of_ten[REAL_DIGITS];
 }
 
+/* The eight digits of a value below 10^8, one in each byte, first digit first. Each step halves every lane. */
+static uint64_t spread_digits(uint64_t value)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 5243 >> 19 & 0x0000007f0000007f, pairs = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (pairs - tens * 10) << 8;
+}
+
+/* Copies whole words, so that no branch depends on the digits. */
 static char *print_decimal(char *to, uint64_t digits, int decimals)
 {
-    char text[REAL_DIGITS + SQL_NUMBER_MAX];
-    integer_print(text, (int64_t)digits);
-    int whole = REAL_DIGITS - decimals;
-    if (whole > 0) {
-        to = mempcpy(to, text, whole);
-        *to++ = '.';
-        *to = '0';
-        to = (char *)memcpy(to, text + whole, decimals) + MAX(decimals, 1);
-    } else {
-        to = mempcpy(mempcpy(to, "0.000", 2 - whole), text, REAL_DIGITS);
-    }
-    while (to[-1] == '0' && to[-2] != '.')
-        to--;
-    return to;
+    enum { PADDED = 24 };
+    const uint64_t zeros = 0x3030303030303030;
+    uint64_t high = spread_digits(digits / 100000000), low = spread_digits(digits % 100000000);
+    const uint64_t text[6] = {zeros, high + zeros, low + zeros, zeros, zeros, zeros};
+    int trailing_zeros = low ? __builtin_clzll(low) / 8 : 8 + __builtin_clzll(high) / 8;
+    int whole = MAX(REAL_DIGITS - decimals, 1);
+    const char *point = (const char *)text + PADDED - decimals;
+    memcpy(to, point - whole, 16);
+    to[whole] = '.';
+    memcpy(to + whole + 1, point, 24);
+    return to + whole + 1 + MAX(decimals - trailing_zeros, 1);
 }
 
 char *sql_print_number(char *to, const struct sql_value *number)

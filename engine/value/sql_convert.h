@@ -4,8 +4,8 @@
 #include "engine/value/number.h"
 #include "engine/value/sql_value.h"
 
-/* The most bytes that a number is printed in. */
-#define SQL_NUMBER_MAX 32
+/* The room that printing a number needs, which is more than it leaves. */
+#define SQL_NUMBER_MAX 48
 
 /* The powers that fit 64 bits. As doubles they are exact too. */
 extern const uint64_t sql_powers_of_ten[20];

@@ -41,6 +41,8 @@ SHAPES = [
     "replace({column}, {}, {})",
     "replace(s, 'z', w)",
     "(s LIKE '%b_')",
+    *(f"({{column}} LIKE '{pattern}')" for pattern in ["%B%", "%bC", "ABC", "%", "%%", "", "%ZZzzZZzzZZ%", "%.5%"]),
+    *(f"({{column}} IN ({items}))" for items in ["1, 3, -5", f"'a', 'abc', '{'zz' * 19}'", str([*range(20)])[1:-1]]),
     "({} LIKE 'A%')",
     "({column} NOT LIKE '%z%z')",
     "(s LIKE '%!%' ESCAPE '!')",

@@ -32,7 +32,7 @@ def test_random_groups_agree_with_sqlite(run, seed, simd):
     oracle = Oracle(random, random.choice([40, 700]))
     for _ in range(12):
         keys = random.sample(KEYS, random.randint(0, 3))
-        extremes = not {"j + 1", "coalesce(y, j)"} & set(keys)  # else they decide between a key's 1 and 1.0
+        extremes = "coalesce(y, j)" not in keys  # else they decide between a key's 1 and 1.0
         columns = keys + [aggregate(random, extremes) for _ in range(random.randint(not keys, 5))]
         where = random.choice(["", "", "WHERE i > 1", "WHERE j > 9"])
         query = f"SELECT {', '.join(columns)} FROM t {where} {'GROUP BY' * bool(keys)} {', '.join(keys)}"

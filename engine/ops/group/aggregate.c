@@ -51,6 +51,18 @@ static void add_integers(const struct aggregate *aggregate, const struct aggrega
             sum_add_integer((struct sum *)(entries[i] + offset), values.integers[i]);
 }
 
+static int add_text(const struct aggregate *aggregate, const struct aggregate_batch *batch, uint32_t i,
+                    const struct type *style, struct sum_room *room)
+{
+    const struct expr *operand = aggregate->operands[0];
+    struct sql_value value = values_get(batch->operands[0], i);
+    int rc = sum_add_value(aggregate_state(aggregate, batch->entries[i]), &value, style, 1, room);
+    if (rc <= 0)
+        return rc;
+    sql_value_refuse_text(value.bytes, operand->op == EXPR_COLUMN ? operand->name : NULL, batch->err);
+    return batch->rows ? chunk_locate(batch->evaluator->chunk, batch->rows[i], batch->err) : -1;
+}
+
 static int sum_update(const struct aggregate *aggregate, const struct aggregate_batch *batch)
 {
     const struct expr *operand = aggregate->operands[0];
@@ -59,17 +71,16 @@ static int sum_update(const struct aggregate *aggregate, const struct aggregate_
         return 0;
     }
     const struct type style = expr_type(operand);
+    const struct values values = *batch->operands[0];
     struct heap_room room = {{take_limbs}, batch};
-    for (uint32_t i = 0; i < batch->count; i++) {
-        struct sum *sum = aggregate_state(aggregate, batch->entries[i]);
-        struct sql_value value = values_get(batch->operands[0], i);
-        int rc = value.class == SQL_CLASS_INTEGER ? sum_add_decimal(sum, value.integer, 0, 0, &room.base)
-                 : value.class == SQL_CLASS_REAL  ? sum_add_real(sum, value.real, 1, &room.base)
-                                                  : sum_add_value(sum, &value, &style, 1, &room.base);
-        if (unlikely(rc > 0))
-            sql_value_refuse_text(value.bytes, operand->op == EXPR_COLUMN ? operand->name : NULL, batch->err);
-        if (unlikely(rc))
-            return rc > 0 && batch->rows ? chunk_locate(batch->evaluator->chunk, batch->rows[i], batch->err) : -1;
+    char *const *entries = batch->entries;
+    for (uint32_t i = 0, offset = aggregate->offset; i < values.count; i++) {
+        struct sum *sum = (struct sum *)(entries[i] + offset);
+        int rc = values.classes[i] == SQL_CLASS_INTEGER ? sum_add_decimal(sum, values.integers[i], 0, 0, &room.base)
+                 : values.classes[i] == SQL_CLASS_REAL  ? sum_add_real(sum, values.reals[i], 1, &room.base)
+                                                        : add_text(aggregate, batch, i, &style, &room.base);
+        if (unlikely(rc < 0))
+            return -1;
     }
     return 0;
 }

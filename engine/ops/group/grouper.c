@@ -44,11 +44,10 @@ int grouper_open(struct grouper *grouper, uint32_t groupers, struct error *err)
 
 static void clear(struct group_table *table)
 {
-    hash_table_clear(&table->table);
-    store_clear(&table->store);
+    hash_table_empty(&table->table);
+    store_rewind(&table->store, &table->cursor);
     heap_release(&table->heap);
     memo_clear(&table->memo);
-    table->cursor = (struct store_cursor){0};
     table->rows = table->position = 0;
 }
 
@@ -65,7 +64,9 @@ void grouper_close(struct grouper *grouper)
     if (!grouper->tables)
         return;
     for (struct group_table *table = grouper->tables; table < grouper->tables + grouper->run->threads; table++) {
-        clear(table);
+        hash_table_clear(&table->table);
+        heap_release(&table->heap);
+        memo_clear(&table->memo);
         while (table->split)
             pop_split(table);
         store_release(&table->store);
@@ -78,50 +79,79 @@ void grouper_close(struct grouper *grouper)
     grouper->tables = NULL;
 }
 
+static bool mostly_repeats(const struct group_table *table)
+{
+    return table->table.count && table->rows > 2 * table->table.count;
+}
+
+static int look_up(struct group_table *table, uint32_t count, char **entries, struct error *err)
+{
+    uint32_t missed[BATCH_ROWS];
+    bool recalled = count == table->keys.count && mostly_repeats(table);
+    if (recalled)
+        count = hash_table_recall(&table->table, &table->keys, entries, missed);
+    return hash_table_insert(&table->table, &table->cursor, &table->keys, recalled ? missed : NULL, count, entries,
+                             NULL, err);
+}
+
 int grouper_find(const struct grouper *grouper, struct group_table *table, struct error *err)
 {
     uint32_t count = table->keys.count, sought = grouper->key.count ? count : MIN(count, 1);
     table->rows += count;
     table->all_rows += count;
-    if (hash_table_insert(&table->table, &table->cursor, &table->keys, NULL, sought, table->entries, NULL, err) < 0)
+    if (look_up(table, sought, table->entries, err) < 0)
         return -1;
     for (uint32_t i = sought; i < count; i++)
         table->entries[i] = table->entries[0];
     return 0;
 }
 
+static int find_cells(const struct grouper *grouper, struct group_table *table, const struct cells cells,
+                      char **entries, struct error *err)
+{
+    if (key_batch_resize(&table->keys, grouper->run, cells.count, err) < 0)
+        return -1;
+    struct span *restrict spans = table->keys.spans;
+    for (uint32_t i = 0; i < cells.count; i++)
+        spans[i] = cells_get(&cells, i);
+    key_batch_hash(&table->keys);
+    if (look_up(table, cells.count, entries, err) < 0)
+        return -1;
+    if (mostly_repeats(table))
+        memo_learn(&table->memo, &grouper->run->memory, &cells, entries, table->table.count);
+    return 0;
+}
+
+static int find_through_memo(const struct grouper *grouper, struct group_table *table, struct cells cells,
+                             struct error *err)
+{
+    char *found[BATCH_ROWS];
+    uint32_t missed[BATCH_ROWS], rows[BATCH_ROWS], count = memo_find(&table->memo, &cells, table->entries, missed);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = cells.rows[missed[i]];
+    cells.rows = rows;
+    cells.count = count;
+    if (count && find_cells(grouper, table, cells, found, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++)
+        table->entries[missed[i]] = found[i];
+    return 0;
+}
+
 int grouper_find_rows(const struct grouper *grouper, struct group_table *table, struct evaluator *evaluator,
                       struct selection rows)
 {
-    struct key_batch *keys = &table->keys;
-    if (keys->words)
-        return group_key_words(&grouper->key, evaluator, rows, keys) < 0 ? -1
-                                                                         : grouper_find(grouper, table, evaluator->err);
-    struct cells source;
-    if (group_key_bytes(&grouper->key, evaluator, rows, &source) < 0)
+    struct error *err = evaluator->err;
+    if (grouper->key.words)
+        return group_key_words(&grouper->key, evaluator, rows, &table->keys) < 0 ? -1
+                                                                                 : grouper_find(grouper, table, err);
+    struct cells cells;
+    if (group_key_bytes(&grouper->key, evaluator, rows, &cells) < 0)
         return -1;
     table->rows += rows.count;
     table->all_rows += rows.count;
-    char *found[BATCH_ROWS];
-    uint32_t missed[BATCH_ROWS], count = memo_find(&table->memo, &source, table->entries, missed);
-    if (!count)
-        return 0;
-    if (key_batch_resize(keys, grouper->run, count, evaluator->err) < 0)
-        return -1;
-    for (uint32_t i = 0; i < count; i++)
-        keys->spans[i] = cells_get(&source, missed[i]);
-    key_batch_hash(keys);
-    if (hash_table_insert(&table->table, &table->cursor, keys, NULL, count, found, NULL, evaluator->err) < 0)
-        return -1;
-    for (uint32_t i = 0; i < count; i++) {
-        table->entries[missed[i]] = found[i];
-        missed[i] = source.rows[missed[i]];
-    }
-    source.rows = missed;
-    source.count = count;
-    if (table->rows > 2 * table->table.count)
-        memo_learn(&table->memo, &grouper->run->memory, &source, found, table->table.count);
-    return 0;
+    return table->memo.lines ? find_through_memo(grouper, table, cells, err)
+                             : find_cells(grouper, table, cells, table->entries, err);
 }
 
 /* Fills in the table's keys from entries or records. */
@@ -173,8 +203,12 @@ ALWAYS_INLINE size_t lay_out(const struct grouper *grouper, char *entry, char *r
 static uint32_t list_entries(struct group_table *table, uint32_t most)
 {
     uint32_t count = 0;
-    while (count < most && (table->entries[count] = hash_table_next(&table->table, &table->position)))
-        __builtin_prefetch(table->entries[count++]);
+    for (char *entry; count < most && (entry = hash_table_next(&table->table, &table->position));) {
+        table->entries[count++] = entry;
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + table->table.payload + 4);
+        __builtin_prefetch(entry + table->table.payload + 67); /* a key is copied in whole steps */
+    }
     return count;
 }
 
@@ -196,9 +230,10 @@ static int write_record(const struct grouper *grouper, struct group_table *table
 static int flush(const struct grouper *grouper, struct group_table *table, struct partitions *partitions,
                  unsigned level, struct error *err)
 {
-    size_t block_size = grouper->share / 8 / grouper->run->threads / MAX(partitions->count, 1);
-    if (!table->writer.drafts &&
-        partition_writer_init(&table->writer, partitions, MIN(MAX(block_size, SMALLEST_BLOCK), LARGEST_BLOCK), err) < 0)
+    size_t block_size = LARGEST_BLOCK;
+    while (block_size > SMALLEST_BLOCK && block_size * partitions->count > grouper->share / 8 / grouper->run->threads)
+        block_size /= 2;
+    if (!table->writer.drafts && partition_writer_init(&table->writer, partitions, block_size, err) < 0)
         return -1;
     for (uint32_t count; (count = list_entries(table, BATCH_ROWS));) {
         if (run_check(grouper->run, err) < 0 || read_keys(grouper, table, table->entries, count, err) < 0)
@@ -238,16 +273,22 @@ static bool is_futile(const struct grouper *grouper, const struct group_table *t
     return table->table.count > CACHED_GROUPS && repeats < rows / 4 && repeats * expected < rows * rows;
 }
 
+/* Records are kept in memory only if that leaves room for merging, and for whatever takes the groups. */
+static int start_partitions(struct grouper *grouper, const struct group_table *table, struct error *err)
+{
+    bool keep = grouper->rows_hint < grouper->share / 2 / (table_size(table) / table->rows + 1);
+    if (partitions_init(&grouper->partitions, grouper->run, most_partitions(grouper), keep, err) < 0)
+        return -1;
+    grouper->partitions.file_count = MIN(2 * grouper->run->threads - 1, PARTITIONS_MAX_FILES);
+    return 0;
+}
+
 int grouper_settle(struct grouper *grouper, struct group_table *table, struct error *err)
 {
     if (!is_over(table, table->store.full || table->heap.overdrawn) && !is_futile(grouper, table))
         return 0;
-    /* Records that are kept in memory must leave room for merging, and for whatever takes the groups. */
-    bool keep = grouper->rows_hint < grouper->share / 2 / (table_size(table) / table->rows + 1);
     pthread_mutex_lock(&grouper->lock);
-    int rc = grouper->partitions.list
-                 ? 0
-                 : partitions_init(&grouper->partitions, grouper->run, most_partitions(grouper), keep, err);
+    int rc = grouper->partitions.list ? 0 : start_partitions(grouper, table, err);
     pthread_mutex_unlock(&grouper->lock);
     return rc < 0 ? -1 : flush(grouper, table, &grouper->partitions, 0, err);
 }
@@ -366,7 +407,9 @@ int grouper_take(struct grouper *grouper, struct group_table *table, uint32_t mo
 {
     uint32_t count;
     while (!(count = list_entries(table, most))) {
-        clear(table);
+        if (table->table.count)
+            clear(table);
+        table->position = 0;
         while (table->split && table->split->next == table->split->parts.count)
             pop_split(table);
         struct split *split = table->split;

@@ -8,11 +8,7 @@
 
 uint32_t memo_find(const struct memo *memo, const struct cells *keys, char **entries, uint32_t *missed)
 {
-    if (memo->lines)
-        return SIMD_CALL(memo_recall)(memo, keys, entries, missed);
-    for (uint32_t i = 0; i < keys->count; i++)
-        missed[i] = i;
-    return keys->count;
+    return SIMD_CALL(memo_recall)(memo, keys, entries, missed);
 }
 
 void memo_clear(struct memo *memo)

@@ -12,7 +12,8 @@ struct memo {        /* all zero is an empty memo */
     uint32_t shift;
 };
 
-/* Gives the entries of the keys that it knows, and lists the places of the others. Returns how many those are. */
+/* For a memo that is in use. Gives the entries of the keys that it knows, and lists the places of the others. Returns
+ * how many those are. */
 uint32_t memo_find(const struct memo *memo, const struct cells *keys, char **entries, uint32_t *missed);
 /* Learns the entries of keys that were missed, and fits itself to a table of `groups`. */
 void memo_learn(struct memo *memo, struct account *account, const struct cells *keys, char *const *entries,

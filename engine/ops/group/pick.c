@@ -2,16 +2,16 @@
  *
  * The row with the best rank wins, and of equals the first. A null rank loses to any other, and of nulls the last wins,
  * as in SQLite. A state is only as long as it need be: min and max keep a position only if equal values can differ,
- * as 1 and 1.0 do. */
+ * as 1 and 1.0 do, and a value is kept as its own rank unless something else ranks it. */
 #include "engine/ops/group/aggregate.h"
 
 struct pick {
     struct held rank;
     uint64_t position;
-    struct held value; /* of a bare column */
+    struct held value; /* of a bare column that is ranked by another */
 };
 
-static bool is_bare(const struct aggregate *aggregate)
+static bool has_value(const struct aggregate *aggregate)
 {
     return aggregate->size == sizeof(struct pick);
 }
@@ -44,7 +44,7 @@ ALWAYS_INLINE bool wins(const struct aggregate *aggregate, const struct pick *pi
     if (!aggregate->direction)
         return position - 1 < pick->position - 1; /* 0 is no row */
     if (rank->class == SQL_CLASS_NULL)
-        return pick->rank.class == SQL_CLASS_NULL && is_bare(aggregate) && position > pick->position;
+        return pick->rank.class == SQL_CLASS_NULL && has_value(aggregate) && position > pick->position;
     if (pick->rank.class == SQL_CLASS_NULL)
         return true;
     struct sql_value best = held_value(&pick->rank);
@@ -59,8 +59,8 @@ ALWAYS_INLINE int offer(const struct aggregate *aggregate, struct pick *pick, st
         return 0;
     if (aggregate->positional)
         pick->position = position;
-    return hold(&pick->rank, &rank, batch) < 0 || (is_bare(aggregate) && hold(&pick->value, &value, batch) < 0) ? -1
-                                                                                                                : 0;
+    return hold(&pick->rank, &rank, batch) < 0 || (has_value(aggregate) && hold(&pick->value, &value, batch) < 0) ? -1
+                                                                                                                  : 0;
 }
 
 /* Values of one class need no position and, as the outcome is a coin toss in small groups, take no branch. */
@@ -86,7 +86,7 @@ ALWAYS_INLINE void keep_extremes(const struct aggregate *aggregate, const struct
 
 static int pick_update(const struct aggregate *aggregate, const struct aggregate_batch *batch)
 {
-    unsigned classes = is_bare(aggregate) ? 0 : aggregate->operands[0]->classes;
+    unsigned classes = aggregate->positional ? 0 : aggregate->operands[0]->classes;
     if (classes == MAY_INTEGER || classes == MAY_REAL) {
         if (classes == MAY_INTEGER && aggregate->direction > 0)
             keep_extremes(aggregate, batch, SQL_CLASS_INTEGER, true);
@@ -96,10 +96,9 @@ static int pick_update(const struct aggregate *aggregate, const struct aggregate
             keep_extremes(aggregate, batch, SQL_CLASS_REAL, aggregate->direction > 0);
         return 0;
     }
-    const struct values *values = batch->operands[0], *ranks = is_bare(aggregate) ? batch->operands[1] : values;
+    const struct values *values = batch->operands[0], *ranks = has_value(aggregate) ? batch->operands[1] : values;
     for (uint32_t i = 0; i < batch->count; i++)
-        if (offer(aggregate, aggregate_state(aggregate, batch->entries[i]),
-                  aggregate->direction ? values_get(ranks, i) : (struct sql_value){0},
+        if (offer(aggregate, aggregate_state(aggregate, batch->entries[i]), values_get(ranks, i),
                   aggregate->positional ? batch->positions[i] : 0, values_get(values, i), batch) < 0)
             return -1;
     return 0;
@@ -123,7 +122,7 @@ static unsigned pick_outside(const struct aggregate *aggregate, void *state, str
     unsigned count = 0;
     if (sql_class_has_bytes(pick->rank.class))
         list[count++] = (struct outside){&pick->rank.data, pick->rank.size};
-    if (is_bare(aggregate) && sql_class_has_bytes(pick->value.class))
+    if (has_value(aggregate) && sql_class_has_bytes(pick->value.class))
         list[count++] = (struct outside){&pick->value.data, pick->value.size};
     return count;
 }
@@ -133,7 +132,7 @@ static int pick_result(const struct aggregate *aggregate, const void *state, str
 {
     (void)heap, (void)err;
     const struct pick *pick = state;
-    *out = held_value(is_bare(aggregate) ? &pick->value : &pick->rank);
+    *out = held_value(has_value(aggregate) ? &pick->value : &pick->rank);
     return 0;
 }
 
@@ -149,7 +148,7 @@ void pick_init(struct aggregate *aggregate, const struct expr *ranking)
     if (aggregate->expr->aggregate == AGGREGATE_BARE) {
         aggregate->operands[1] = ranking ? ranking->args[0] : NULL;
         aggregate->positional = true;
-        aggregate->size = sizeof(struct pick);
+        aggregate->size = ranking ? sizeof(struct pick) : offsetof(struct pick, value);
     } else {
         ranking = aggregate->expr;
         aggregate->positional = (ranking->classes & MAY_NUMBER) == MAY_NUMBER;

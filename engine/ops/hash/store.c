@@ -32,6 +32,23 @@ void store_clear(struct store *store)
     store->full = false;
 }
 
+void store_rewind(struct store *store, struct store_cursor *cursor)
+{
+    unsigned number = cursor->ref >> STORE_OFFSET_BITS;
+    size_t room = cursor->room + (size_t)(cursor->ref - (number << STORE_OFFSET_BITS)) * STORE_UNIT;
+    char *kept = store->starts[number] && room <= MIN(NUMBER_BYTES, store->limit / 2) ? store->blocks[number] : NULL;
+    store->starts[number] &= !kept;
+    store_clear(store);
+    *cursor = (struct store_cursor){0};
+    if (!kept)
+        return;
+    number = store->block_count++;
+    store->blocks[number] = kept;
+    store->starts[number] = true;
+    store->size = room;
+    *cursor = (struct store_cursor){number << STORE_OFFSET_BITS, room};
+}
+
 void store_release(struct store *store)
 {
     store_clear(store);

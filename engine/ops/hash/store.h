@@ -29,6 +29,8 @@ struct store_cursor {
 int store_init(struct store *store, struct run *run, struct error *err);
 /* Frees every entry, and leaves the store usable. */
 void store_clear(struct store *store);
+/* The same for a store that one cursor fills again and again. It keeps that cursor's block, as new pages are slow. */
+void store_rewind(struct store *store, struct store_cursor *cursor);
 /* Accepts a zeroed store. */
 void store_release(struct store *store);
 

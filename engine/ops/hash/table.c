@@ -18,6 +18,16 @@ void hash_table_clear(struct hash_table *table)
         .store = table->store, .payload = table->payload, .shard_bits = table->shard_bits, .expected = table->expected};
 }
 
+void hash_table_empty(struct hash_table *table)
+{
+    size_t size = ((size_t)table->mask + 1) * sizeof *table->buckets;
+    if (table->buckets && size <= MIN(MIB, table->store->limit / 4))
+        memset(table->buckets, 0, size);
+    else
+        hash_table_clear(table);
+    table->count = table->rows = 0;
+}
+
 /* Rounds up to whole huge pages where that wastes little, as small ones are several times slower to fault in. */
 static void *try_pages(struct hash_table *table, size_t size)
 {
@@ -129,6 +139,12 @@ int hash_table_exchange(struct hash_table *table, const struct key_batch *keys, 
 {
     struct table_change change = {.rows = rows, .count = count, .refs = refs, .replaced = replaced};
     return change_table(table, keys, &change, err);
+}
+
+uint32_t hash_table_recall(const struct hash_table *table, const struct key_batch *keys, char **entries,
+                           uint32_t *missed)
+{
+    return SIMD_CALL(table_recall)(table, keys, entries, missed);
 }
 
 void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,

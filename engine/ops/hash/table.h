@@ -36,6 +36,8 @@ struct hash_table {
 
 /* Frees the slots, and leaves an empty table. The entries are the store's. */
 void hash_table_clear(struct hash_table *table);
+/* The same, but it keeps slots that are few, for a table that is filled again and again. */
+void hash_table_empty(struct hash_table *table);
 
 /* The next two take the `count` listed rows of a batch in turn (the first `count`, if rows is NULL), whether
  * blank or not. Their arrays are indexed by row. */
@@ -46,6 +48,11 @@ int hash_table_insert(struct hash_table *table, struct store_cursor *cursor, con
 /* Makes refs[row], an entry that the caller wrote, the one for its key, and gives the one it replaces, or 0. */
 int hash_table_exchange(struct hash_table *table, const struct key_batch *keys, const uint32_t *rows, uint32_t count,
                         const uint32_t *refs, uint32_t *replaced, struct error *err);
+
+/* A quicker way before hash_table_insert, for a few hundred keys of which nearly all are known. Gives the entries
+ * that one look finds, lists the other rows, and returns how many those are. The table must not be empty. */
+uint32_t hash_table_recall(const struct hash_table *table, const struct key_batch *keys, char **entries,
+                           uint32_t *missed);
 
 /* Gives the entry of each key from row `first` up to `end`, or 0, in a table or its shards. A blank key has none. */
 void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,

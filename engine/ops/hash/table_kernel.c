@@ -90,9 +90,9 @@ ALWAYS_INLINE void prefetch_slot(const struct hash_table *table, uint64_t code, 
 }
 
 /* Prefetches what probing will most likely read next: an entry, or the following bucket. It has no branch, as none
- * would be predictable. */
-ALWAYS_INLINE void prefetch_entry(const struct hash_table *table, char *const *blocks, const struct key_batch *keys,
-                                  uint32_t row, bool array)
+ * would be predictable. Returns that entry, or 0. */
+ALWAYS_INLINE uint32_t prefetch_entry(const struct hash_table *table, char *const *blocks, const struct key_batch *keys,
+                                      uint32_t row, bool array)
 {
     uint32_t ref;
     if (array) {
@@ -110,6 +110,7 @@ ALWAYS_INLINE void prefetch_entry(const struct hash_table *table, char *const *b
     __builtin_prefetch(entry + last);
     if (!keys->words)
         __builtin_prefetch(entry + last / 2);
+    return ref;
 }
 
 ALWAYS_INLINE uint32_t add_entry(const struct hash_table *table, struct store_cursor *cursor,
@@ -181,6 +182,35 @@ int SIMD_NAME(table_apply)(struct hash_table *table, const struct key_batch *key
 {
     return change->refs ? apply_in_form(table, keys, change, true, err)
                         : apply_in_form(table, keys, change, false, err);
+}
+
+/* Three short loops, where `apply` has one long one: with no branch to mispredict, more of the waits overlap. */
+ALWAYS_INLINE uint32_t recall(const struct hash_table *shared, const struct key_batch *batch, char **restrict entries,
+                              uint32_t *restrict missed, bool words, bool array)
+{
+    const struct hash_table table = *shared;
+    const struct key_batch keys = {.count = batch->count, .words = words, .codes = batch->codes, .spans = batch->spans};
+    char *const *blocks = table.store->blocks;
+    for (uint32_t row = 0; table.count >= CACHED_KEYS && row < keys.count; row++)
+        prefetch_slot(&table, keys.codes[row], array);
+    for (uint32_t row = 0; row < keys.count; row++) {
+        uint32_t ref = prefetch_entry(&table, blocks, &keys, row, array);
+        entries[row] = ref ? store_at(blocks, ref) : NULL;
+    }
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < keys.count; row++)
+        if (unlikely(!entries[row] || !(array || same_key(entries[row] + table.payload, &keys, row))))
+            missed[count++] = row;
+    return count;
+}
+
+uint32_t SIMD_NAME(table_recall)(const struct hash_table *table, const struct key_batch *keys, char **entries,
+                                 uint32_t *missed)
+{
+    if (table->array)
+        return recall(table, keys, entries, missed, true, true);
+    return keys->words ? recall(table, keys, entries, missed, true, false)
+                       : recall(table, keys, entries, missed, false, false);
 }
 
 ALWAYS_INLINE void find(const struct hash_table *restrict shards, const struct key_batch *batch, uint32_t first,

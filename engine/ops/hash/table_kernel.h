@@ -18,6 +18,8 @@ struct table_change {
 SIMD_DECLARE(int, table_apply,
              (struct hash_table * table, const struct key_batch *keys, const struct table_change *change,
               struct error *err));
+SIMD_DECLARE(uint32_t, table_recall,
+             (const struct hash_table *table, const struct key_batch *keys, char **entries, uint32_t *missed));
 SIMD_DECLARE(void, table_find,
              (const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
               uint32_t *refs));

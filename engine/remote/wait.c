@@ -28,13 +28,16 @@ static int poll_for(struct run *run, int fd, short events, int64_t milliseconds,
     return 0;
 }
 
+int wait_timed_out(int seconds, struct error *err)
+{
+    error_set(err, ETIMEDOUT, "timed out: the server did not answer for %d s", seconds);
+    return error_hint(err, "the connection's \"connect_timeout\" and \"timeout\" set how long to wait");
+}
+
 int wait_ready(struct run *run, int fd, short events, int seconds, struct error *err)
 {
     int status = poll_for(run, fd, events, (int64_t)seconds * 1000, err);
-    if (status != 0)
-        return MIN(status, 0);
-    error_set(err, ETIMEDOUT, "timed out: the server did not answer for %d s", seconds);
-    return error_hint(err, "the connection's \"connect_timeout\" and \"timeout\" set how long to wait");
+    return status == 0 ? wait_timed_out(seconds, err) : MIN(status, 0);
 }
 
 int wait_pause(struct run *run, int milliseconds, struct error *err)
@@ -47,8 +50,14 @@ int wait_backoff(struct run *run, int attempt, struct error *err)
     return wait_pause(run, MIN(100 << MIN(attempt, 7), 10000), err);
 }
 
-int aftermath_open(struct aftermath *after, const struct run *failed, struct error *err)
+int aftermath_open(struct aftermath *after, const struct connection *connection, struct run *failed, struct error *err)
 {
+    after->failed_connection = connection;
+    after->failed = failed;
+    after->connection = *connection;
+    after->connection.connect_timeout = MIN(connection->connect_timeout, 2);
+    after->connection.timeout = MIN(connection->timeout, 5);
+    after->connection.retries = MIN(connection->retries, 1);
     after->control = (struct run_control){.budget = failed->control->budget, .spill_dir = failed->control->spill_dir};
     return run_open(&after->run, &after->control, err);
 }

@@ -155,16 +155,13 @@ const char *database_names(struct database *db, const struct db_columns *columns
     return phrase_text(&names);
 }
 
-void database_tidy(const struct connection *connection, const struct run *failed, const char *sql)
+void database_tidy(const struct connection *connection, struct run *failed, const char *sql)
 {
-    struct connection brief = *connection;
     struct aftermath after;
     struct error ignored;
-    brief.timeout = MIN(brief.timeout, 10);
-    brief.connect_timeout = MIN(brief.connect_timeout, 2);
-    if (aftermath_open(&after, failed, &ignored) < 0)
+    if (aftermath_open(&after, connection, failed, &ignored) < 0)
         return;
-    struct database *db = database_open(&brief, &after.run, true, &ignored);
+    struct database *db = database_open(&after.connection, &after.run, true, &ignored);
     if (db)
         database_execute(db, sql, NULL, &ignored);
     database_close(db);

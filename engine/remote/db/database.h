@@ -85,7 +85,7 @@ int database_table(struct database *db, const char *table, struct db_columns *ou
 /* Quoted names, separated by commas. */
 const char *database_names(struct database *db, const struct db_columns *columns);
 /* Runs a statement that tidies up after a failure or a cancellation, in a new session. It may fail unnoticed. */
-void database_tidy(const struct connection *connection, const struct run *failed, const char *sql);
+void database_tidy(const struct connection *connection, struct run *failed, const char *sql);
 
 /* For connectors */
 

@@ -1,5 +1,7 @@
 #include "engine/remote/export/export.h"
 
+#include <ctype.h>
+
 #include "engine/base/options.h"
 
 /* The only list of exporters. A connection whose connector was left out of the build does not get this far. */
@@ -52,6 +54,14 @@ bool key_has_column(const struct key *key, uint32_t column)
         if (key->parts[i].column == column)
             return true;
     return false;
+}
+
+bool is_plain_name(const char *name, const char *also)
+{
+    const char *end = name;
+    while (*end && (isalnum((unsigned char)*end) || strchr(also, *end)))
+        end++;
+    return end > name && !*end;
 }
 
 int export_refuse_existing(const char *what, const char *name, struct error *err)

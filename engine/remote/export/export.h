@@ -50,6 +50,8 @@ int export_send(struct export *export, struct error *err);
 /* For exporters */
 
 bool key_has_column(const struct key *key, uint32_t column);
+/* Whether it is one or more ASCII letters, digits and characters of `also`. */
+bool is_plain_name(const char *name, const char *also);
 /* The error for a target that is there, in the mode `create`. */
 int export_refuse_existing(const char *what, const char *name, struct error *err);
 #endif

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,24 +53,22 @@ static int open_parent(struct transport *transport, const char *path, bool make,
 
 int local_list(int directory, json_t *names, struct error *err)
 {
-    int fd = openat(directory, ".", O_RDONLY | O_CLOEXEC), status = 0;
-    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    if (!stream) {
-        error_errno(err, "cannot list a directory");
-        if (fd >= 0)
-            close(fd);
-        return -1;
-    }
-    for (const struct dirent *entry; status == 0 && (entry = readdir(stream));) {
+    struct dirent **entries;
+    int count = scandirat(directory, ".", &entries, NULL, alphasort), status = 0;
+    if (count < 0)
+        return error_errno(err, "cannot list a directory");
+    for (int i = 0; i < count; free(entries[i++])) {
+        const struct dirent *entry = entries[i];
         struct stat about;
-        bool is_directory = entry->d_type == DT_DIR ||
-                            (entry->d_type == DT_UNKNOWN &&
-                             fstatat(fd, entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(about.st_mode));
+        bool is_directory =
+            entry->d_type == DT_DIR ||
+            (entry->d_type == DT_UNKNOWN && fstatat(directory, entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+             S_ISDIR(about.st_mode));
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
             json_object_set_new_nocheck(names, entry->d_name, json_boolean(is_directory)) < 0)
             status = error_no_memory(err);
     }
-    closedir(stream);
+    free(entries);
     return status;
 }
 
@@ -121,15 +120,32 @@ static int get_file(struct transport *transport, const char *path, int to, struc
     return status;
 }
 
+int local_rename(int from_directory, const char *from, int to_directory, const char *to, unsigned flags)
+{
+    int status = renameat2(from_directory, from, to_directory, to, flags);
+    if (status == 0 || errno != EINVAL)
+        return status;
+    if (flags != RENAME_EXCHANGE)
+        return renameat(from_directory, from, to_directory, to);
+    char aside[NAME_MAX + 1];
+    snprintf(aside, sizeof aside, "_%s.tmp", from);
+    if (renameat(to_directory, to, from_directory, aside) < 0)
+        return -1;
+    if (renameat(from_directory, from, to_directory, to) == 0)
+        return renameat(from_directory, aside, from_directory, from);
+    int code = errno;
+    renameat(from_directory, aside, to_directory, to);
+    errno = code;
+    return -1;
+}
+
 static int rename_entry(struct transport *transport, const char *from, const char *to, bool overwrite,
                         struct error *err)
 {
     int source = open_parent(transport, from, false, err);
     int target = source < 0 ? -1 : open_parent(transport, to, false, err), status = -1;
     if (target >= 0) {
-        status = renameat2(source, path_file(from), target, path_file(to), overwrite ? 0 : RENAME_NOREPLACE);
-        if (status < 0 && errno == EINVAL) /* NFS takes no flags */
-            status = renameat(source, path_file(from), target, path_file(to));
+        status = local_rename(source, path_file(from), target, path_file(to), overwrite ? 0 : RENAME_NOREPLACE);
         if (status < 0 || fsync(target) < 0)
             status = error_errno(err, "cannot put '%s' in place", to);
         close(target);

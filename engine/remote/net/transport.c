@@ -6,8 +6,6 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "engine/remote/wait.h"
-
 int transport_check_path(const char *path, struct error *err)
 {
     for (const char *at = path; *at; at++)
@@ -119,6 +117,11 @@ int transport_exists(struct transport *transport, const char *path, struct error
     json_t *names = transport_list(transport, path_directory(&transport->pad, path), err);
     int exists = names ? json_object_get(names, path_file(path)) != NULL : -1;
     json_decref(names);
+    for (int attempt = 0; exists == 0 && transport->ops->probe; attempt++) {
+        if ((exists = transport->ops->probe(transport, path, err)) >= 0 || !try_again(transport, attempt, err))
+            break;
+        exists = 0;
+    }
     return exists;
 }
 
@@ -166,32 +169,20 @@ static int rename_entry(struct transport *transport, const char *from, const cha
 }
 
 /* Until aftermath_end, the transport cannot be cancelled, and waits only briefly. */
-struct brief_use {
-    struct aftermath after;
-    struct connection brief;
-    const struct connection *connection;
-    struct run *run;
-};
-
-static int aftermath_begin(struct transport *transport, struct brief_use *use, struct error *err)
+static int aftermath_begin(struct transport *transport, struct error *err)
 {
-    if (aftermath_open(&use->after, transport->run, err) < 0)
+    if (aftermath_open(&transport->after, transport->connection, transport->run, err) < 0)
         return -1;
-    use->run = transport->run;
-    use->connection = transport->connection;
-    use->brief = *use->connection;
-    use->brief.retries = MIN(use->brief.retries, 1);
-    use->brief.timeout = use->brief.connect_timeout = MIN(use->brief.connect_timeout, 2);
-    transport->connection = &use->brief;
-    transport->run = &use->after.run;
+    transport->connection = &transport->after.connection;
+    transport->run = &transport->after.run;
     return 0;
 }
 
-static void aftermath_end(struct transport *transport, struct brief_use *use)
+static void aftermath_end(struct transport *transport)
 {
-    transport->connection = use->connection;
-    transport->run = use->run;
-    run_close(&use->after.run);
+    transport->connection = transport->after.failed_connection;
+    transport->run = transport->after.failed;
+    run_close(&transport->after.run);
 }
 
 int transport_displace(struct transport *transport, const char *from, const char *to, bool directory, struct error *err)
@@ -201,13 +192,12 @@ int transport_displace(struct transport *transport, const char *from, const char
         transport_discard(transport, aside, directory);
         return 0;
     }
-    struct brief_use use;
     struct error ignored;
-    if (aftermath_begin(transport, &use, &ignored) < 0)
+    if (aftermath_begin(transport, &ignored) < 0)
         return -1;
     if (transport_exists(transport, to, &ignored) != 1 && rename_entry(transport, aside, to, false, &ignored) < 0)
         error_hint(err, "what was there before may now be named '%s'", aside);
-    aftermath_end(transport, &use);
+    aftermath_end(transport);
     return -1;
 }
 
@@ -215,14 +205,16 @@ int transport_rename(struct transport *transport, const char *from, const char *
 {
     if (rename_entry(transport, from, to, overwrite, err) == 0)
         return 0;
-    return overwrite && err->code == EEXIST ? transport_displace(transport, from, to, false, err) : -1;
+    json_t *inside = overwrite && err->code == EEXIST ? transport_list(transport, to, &(struct error){0}) : NULL;
+    bool is_file = inside && json_object_size(inside) == 0;
+    json_decref(inside);
+    return is_file ? transport_displace(transport, from, to, false, err) : -1;
 }
 
 void transport_discard(struct transport *transport, const char *path, bool directory)
 {
-    struct brief_use use;
     struct error ignored;
-    if (aftermath_begin(transport, &use, &ignored) < 0)
+    if (aftermath_begin(transport, &ignored) < 0)
         return;
     json_t *names = directory ? transport_list(transport, path, &ignored) : NULL;
     for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
@@ -233,5 +225,5 @@ void transport_discard(struct transport *transport, const char *path, bool direc
     if (pad_check(&transport->pad, &ignored) == 0)
         transport->ops->remove(transport, path, directory, &ignored);
     json_decref(names);
-    aftermath_end(transport, &use);
+    aftermath_end(transport);
 }

@@ -2,14 +2,14 @@
  * Paths are relative to the connection's directory, and have passed transport_check_path. For one thread at a time. */
 #ifndef ROWFS_TRANSPORT_H
 #define ROWFS_TRANSPORT_H
-#include "engine/base/run.h"
-#include "engine/remote/connection.h"
+#include "engine/remote/wait.h"
 
 struct transport { /* the start of each connector's own struct */
     const struct transport_ops *ops;
     const struct connection *connection;
     struct run *run;
     struct pad pad; /* lasts as long as the transport */
+    struct aftermath after;
 };
 
 /* Bytes of a local file. */
@@ -28,6 +28,8 @@ struct transport_ops {
     void (*disconnect)(struct transport *transport);                /* called even if `connect` failed */
     /* The names in a directory ("" for the connection's own), as the keys of `names`; none if it is missing. */
     int (*list)(struct transport *transport, const char *directory, json_t *names, struct error *err);
+    /* Whether a file that the listing does not show is there all the same: 1 or 0. May be NULL. */
+    int (*probe)(struct transport *transport, const char *path, struct error *err);
     /* Makes missing directories, and overwrites the file. It counts the bytes as progress. */
     int (*put)(struct transport *transport, const char *path, struct extent bytes, struct error *err);
     /* Writes the file to fd, which is empty. */

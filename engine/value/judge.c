@@ -98,7 +98,7 @@ static uint32_t spelling_facts(struct span cell, const struct number *number)
     if (counted != digits || cell.size != minus + digits + (number->fraction.size > 0) || !number->whole.size ||
         has_leading_zero(number) || (minus && number->integral && number->whole.data[0] == '0'))
         return IRREGULAR;
-    uint32_t facts = PLAIN_NUMBER | (cell.size >= 16 ? NEEDS_SLOT_32 : cell.size >= 8 ? NEEDS_SLOT_16 : 0);
+    uint32_t facts = PLAIN_NUMBER | (cell.size >= 8 ? NEEDS_SLOT_16 : 0) | (cell.size >= 16 ? NEEDS_SLOT_32 : 0);
     return digits <= PLAIN_DIGITS ? facts : facts | IRREGULAR | (number->integral ? 0 : LONG_DECIMALS);
 }
 

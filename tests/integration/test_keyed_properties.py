@@ -173,3 +173,38 @@ def test_merge_with_a_narrow_delta_and_deletions(mount, kind, memory, hot):
     assert oracle.rows_of(mnt.read("v.csv")) == rows
     assert {name: mnt.job("v")["counters"][name] for name in counters} == counters
     assert len(oracle.rows_of((mnt / "jobs/v/dropped").read_text())) == len(old) + len(new) - len(rows)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    "kind",
+    [
+        {"dedup": {"from": "t", "key": {"column": "k", "as": "text"}}},
+        {"merge": {"from": "t", "key": "k"}},
+        {"join": {"from": ["t", "t"], "on": {"column": "k", "as": "text"}, "how": "full"}, "select": ["k", "t_x"]},
+    ],
+    ids=["dedup", "merge", "join"],
+)
+def test_partitions_that_are_still_too_large_are_divided_again(run, kind):
+    """Long rows at the start make the file seem to have few, so the first division is too coarse."""
+    long_rows = "".join(f"{n},{'x' * 100_000}\n" for n in range(12))
+    rows = "".join(f"{n * 7919 % 500_009:040},{n % 10}\n" for n in range(1, 520_000))
+    spec = {"name": "v"} | kind
+    ample = run.bytes(spec, {"t.csv": "k,x\n" + long_rows + rows})
+    assert ample.count(b"\n") > 500_000
+    assert run.bytes(spec, memory=TIGHT, threads=2) == ample
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("kind, threads, repeats", [("dense", 3, False), ("quoted", 1, False), ("decimal", 2, True)])
+def test_merge_into_a_large_base_whose_keys_may_repeat_at_the_end(run, kind, threads, repeats):
+    rng, meaning = random.Random(8), oracle.KEYS[kind][1]
+    old = oracle.dedup(oracle.table(rng, kind, 30_000, 40_000, "a"), "first", meaning)
+    old += old[5:9] * repeats
+    new = [[*row[:2], rng.choice(["", "no", "yes"])] for row in oracle.table(rng, kind, 8000, 40_000, "b")]
+    files = {"a.csv": oracle.as_csv("kxy", old)}
+    files |= {
+        f"{name}.csv": oracle.as_csv(["k", "x", "gone"], rows) for name, rows in [("b", new[:99]), ("c", new[99:])]
+    }
+    spec = {"name": "v", "merge": {"from": list("abc"), "key": "k", "deleted": "gone"}}
+    assert oracle.rows_of(run(spec, files, threads=threads)) == oracle.merge(old, new, meaning)[0]

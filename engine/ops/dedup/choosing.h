@@ -4,7 +4,7 @@
 #include "engine/ops/dedup.h"
 #include "engine/ops/keyed/divide.h"
 #include "engine/ops/keyed/output.h"
-#include "engine/ops/keyed/record.h"
+#include "engine/ops/keyed/row_table.h"
 
 /* One opening of the operator; read-only while it runs. Every input's texts have the same cells. */
 struct dedup_run {
@@ -72,7 +72,13 @@ struct stream *dedup_open_streaming(const struct dedup_run *dedup, struct row_fe
 /* Keeps the rows. */
 struct stream *dedup_open_holding(const struct dedup_run *dedup, struct row_feed *feed, unsigned level,
                                   struct error *err);
-/* For when either has run out of memory after `rows_held` rows. */
+/* The result for a table that holds all the rows. It takes the table. */
+struct stream *dedup_open_table(const struct dedup_run *dedup, struct row_table *table, bool numbered,
+                                struct error *err);
+/* A merge of a first input and the rest, which holds only the rest where it can. */
+struct stream *dedup_open_patching(const struct dedup_run *dedup, struct row_feed *base, struct row_feed *changes,
+                                   struct error *err);
+/* For when one has run out of memory after `rows_held` rows. */
 struct stream *dedup_open_divided(const struct dedup_run *dedup, struct row_feed *feed, uint64_t rows_held,
                                   unsigned level, struct error *err);
 #endif

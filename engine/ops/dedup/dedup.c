@@ -50,6 +50,22 @@ static struct row_feed *open_input(struct dedup_run *self, const struct dedup *d
     return row_feed_from_input(&input, self->run, err);
 }
 
+static struct stream *open_rows(struct dedup_run *self, const struct dedup *dedup, const struct want *wants,
+                                uint32_t count, struct error *err)
+{
+    const struct dedup_options *options = self->options;
+    struct row_feed *first = open_input(self, dedup, 0, wants, count, err);
+    if (!first || options->input_count == 1)
+        return first ? dedup_open_feed(self, first, 0, err) : NULL;
+    struct row_feed *rest = open_input(self, dedup, 1, wants, count, err);
+    for (uint32_t input = 2; rest && input < options->input_count; input++)
+        rest = row_feed_chain(rest, open_input(self, dedup, input, wants, count, err), err);
+    if (rest && options->keep == DEDUP_MERGE && !options->inverted)
+        return dedup_open_patching(self, first, rest, err);
+    struct row_feed *all = row_feed_chain(first, rest, err);
+    return all ? dedup_open_feed(self, all, 0, err) : NULL;
+}
+
 static int dedup_next(struct stream *stream, unsigned worker, struct chunk **out, struct error *err)
 {
     return stream_next(((struct opened_dedup *)stream)->rows, worker, out, err);
@@ -75,10 +91,7 @@ static struct stream *dedup_open(const struct plan *plan, struct run *run, const
     self->stream.close = dedup_close;
     self->run = (struct dedup_run){&dedup->options, run, self->stream.width, lacks};
     chooser_count(&(struct chooser){.dedup = &self->run}); /* so that the counters show even at zero */
-    struct row_feed *feed = open_input(&self->run, dedup, 0, wants, count, err);
-    for (uint32_t input = 1; feed && input < plan->input_count; input++)
-        feed = row_feed_chain(feed, open_input(&self->run, dedup, input, wants, count, err), err);
-    self->rows = feed ? dedup_open_feed(&self->run, feed, 0, err) : NULL;
+    self->rows = open_rows(&self->run, dedup, wants, count, err);
     return self->rows ? &self->stream : NULL;
 }
 

@@ -1,7 +1,6 @@
 /* When a later row can change a key's fate, all rows are loaded into a row table, and then walked in their order.
  * A merge or an override deals with a whole key at its first row, by going round its ring. */
 #include "engine/ops/dedup/choosing.h"
-#include "engine/ops/keyed/row_table.h"
 
 struct walker {
     struct chooser chooser;
@@ -84,7 +83,7 @@ static int gather_rings(const struct row_table *table, struct walker *walker, st
     while (walker->left && !row_output_is_full(&walker->chooser.out)) {
         if (walker->left <= walker->warm)
             prefetch_rings(table, walker);
-        if (!(record_bits(walker->record) & RECORD_REPEATS) &&
+        if (!(record_bits(walker->record) & (RECORD_REPEATS | RECORD_MATCHED)) &&
             (merges ? merge_ring(table, walker, err) : override_ring(table, walker, err)) < 0)
             return -1;
         if (!walker->member) {
@@ -122,19 +121,11 @@ static void holding_close(struct stream *stream)
     memory_free(self);
 }
 
-struct stream *dedup_open_holding(const struct dedup_run *dedup, struct row_feed *feed, unsigned level,
-                                  struct error *err)
+struct stream *dedup_open_table(const struct dedup_run *dedup, struct row_table *table, bool numbered,
+                                struct error *err)
 {
     struct run *run = dedup->run;
-    struct row_table *table = row_table_load(feed, dedup->options->keep >= DEDUP_MERGE, key_index_share(run), err);
-    if (table && !table->complete) {
-        uint64_t held = table->rows;
-        return dedup_open_divided(dedup, row_table_unload(table, feed, err), held, level, err);
-    }
-    bool numbered = feed->numbered;
-    row_feed_close(feed);
-    struct holding *self =
-        table ? memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err) : NULL;
+    struct holding *self = memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err);
     if (!self) {
         row_table_free(table);
         return NULL;
@@ -146,4 +137,17 @@ struct stream *dedup_open_holding(const struct dedup_run *dedup, struct row_feed
     for (unsigned worker = 0; worker < run->threads; worker++)
         self->workers[worker].chooser.dedup = dedup;
     return &self->stream;
+}
+
+struct stream *dedup_open_holding(const struct dedup_run *dedup, struct row_feed *feed, unsigned level,
+                                  struct error *err)
+{
+    bool labelled = dedup->options->keep >= DEDUP_MERGE, numbered = feed->numbered;
+    struct row_table *table = row_table_load(feed, labelled, key_index_share(dedup->run), err);
+    if (table && !table->complete) {
+        uint64_t held = table->rows;
+        return dedup_open_divided(dedup, row_table_unload(table, feed, err), held, level, err);
+    }
+    row_feed_close(feed);
+    return table ? dedup_open_table(dedup, table, numbered, err) : NULL;
 }

@@ -4,13 +4,10 @@
  * keys seen by then go first, as phantom rows, so that their repeats are still known. */
 #include "engine/ops/dedup/choosing.h"
 #include "engine/ops/keyed/crowd.h"
-#include "engine/ops/keyed/key_index.h"
 
 #define PHANTOMS_AT_ONCE 2048
 
 struct sifter {
-    struct streaming *shared;
-    unsigned worker;
     struct row_batch batch;
     struct chooser chooser;
     bool continues; /* its last batch had `more` */
@@ -124,22 +121,13 @@ static int next_of_the_rest(struct streaming *self, unsigned worker, struct chun
     return status;
 }
 
-static int insert_keys(void *context, uint32_t lane, struct row_batch *batch, uint32_t count, struct error *err)
+static int sift_batch(struct streaming *self, unsigned worker, struct chunk **chunk, struct error *err)
 {
-    const struct sifter *sifter = context;
-    struct key_index *index = &sifter->shared->index;
-    return hash_table_insert(&index->tables[lane], &index->workers[sifter->worker].cursor, &batch->keys, batch->rows,
-                             count, NULL, batch->flags, err);
-}
-
-static int sift_batch(struct streaming *self, struct sifter *sifter, struct chunk **chunk, struct error *err)
-{
+    struct sifter *sifter = &self->workers[worker];
     struct row_batch *batch = &sifter->batch;
     struct chooser *chooser = &sifter->chooser;
-    memset(batch->flags, true, batch->count); /* whether each key is new, as blank ones are */
-    lanes_choose_by_key(&self->index.lanes, batch);
-    if (lanes_pass(&self->index.lanes, batch, insert_keys, sifter, err) < 0 ||
-        chooser_open_chunk(chooser, sifter->worker, self->feed->numbered, err) < 0)
+    if (key_index_add(&self->index, worker, batch, err) < 0 ||
+        chooser_open_chunk(chooser, worker, self->feed->numbered, err) < 0)
         return -1;
     bool gives_duplicates = dedup_gives_duplicates(self->dedup->options);
     uint32_t count = lanes_list(batch, batch->flags, !gives_duplicates);
@@ -169,7 +157,7 @@ static int streaming_next(struct stream *stream, unsigned worker, struct chunk *
     }
     int status = row_feed_next(self->feed, worker, &sifter->batch, err);
     if (status > 0)
-        status = sift_batch(self, sifter, chunk, err);
+        status = sift_batch(self, worker, chunk, err);
     sifter->continues = status < 0 || (status > 0 && sifter->batch.more);
     if (!sifter->continues)
         crowd_leave(&self->sifting);
@@ -203,6 +191,6 @@ struct stream *dedup_open_streaming(const struct dedup_run *dedup, struct row_fe
     self->level = level;
     pthread_mutex_init(&self->lock, NULL);
     for (unsigned worker = 0; worker < run->threads; worker++)
-        self->workers[worker] = (struct sifter){.shared = self, .worker = worker, .chooser = {.dedup = dedup}};
+        self->workers[worker].chooser.dedup = dedup;
     return &self->stream;
 }

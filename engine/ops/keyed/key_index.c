@@ -22,3 +22,22 @@ void key_index_release(struct key_index *index)
         hash_table_clear(&index->tables[lane]);
     store_release(&index->store);
 }
+
+struct adding {
+    struct key_index *index;
+    struct store_cursor *cursor;
+};
+
+static int insert_keys(void *context, uint32_t lane, struct row_batch *batch, uint32_t count, struct error *err)
+{
+    const struct adding *adding = context;
+    return hash_table_insert(&adding->index->tables[lane], adding->cursor, &batch->keys, batch->rows, count, NULL,
+                             batch->flags, err);
+}
+
+int key_index_add(struct key_index *index, unsigned worker, struct row_batch *batch, struct error *err)
+{
+    memset(batch->flags, true, batch->count);
+    lanes_choose_by_key(&index->lanes, batch);
+    return lanes_pass(&index->lanes, batch, insert_keys, &(struct adding){index, &index->workers[worker].cursor}, err);
+}

@@ -19,6 +19,9 @@ int key_index_init(struct key_index *index, const struct row_feed *feed, uint32_
 /* Accepts a zeroed index. */
 void key_index_release(struct key_index *index);
 
+/* Adds a batch's keys, and sets batch->flags for the rows whose key is new, as blank ones are. */
+int key_index_add(struct key_index *index, unsigned worker, struct row_batch *batch, struct error *err);
+
 /* The usual limit. It leaves room for the slots, and for the plan's other operators. */
 static inline size_t key_index_share(struct run *run)
 {

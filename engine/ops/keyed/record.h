@@ -8,7 +8,7 @@
 enum {
     RECORD_REPEATS = 1,  /* an earlier record in its table has the same key */
     RECORD_FOLLOWED = 2, /* a later one has */
-    RECORD_MATCHED = 4,  /* a join has paired it */
+    RECORD_MATCHED = 4,  /* it has met a row from outside the table */
     RECORD_BLANK = 8,    /* its key equals no other */
     RECORD_MARK_BITS = 4,
 };

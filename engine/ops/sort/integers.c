@@ -78,7 +78,6 @@ static size_t search(const struct ruler *ruler, size_t step, uint64_t item, uint
 static void classify(const void *index, const uint64_t *items, size_t count, uint32_t place, uint16_t *ranges)
 {
     const struct ruler *ruler = index;
-#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         size_t step = (items[i] - ruler->least) >> ruler->shift;
         if (likely(step < ruler->steps && ruler->bounds[step] != CROWDED))

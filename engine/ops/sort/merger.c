@@ -107,7 +107,8 @@ struct merger *merger_new(const struct sort_task *task, const struct run_set *se
     for (size_t i = 0; i < count; i++) {
         struct cursor *cursor = &merger->cursors[i];
         *cursor = (struct cursor){.run = runs[i], .open_from = runs[i].rows.start};
-        if (advance(merger, cursor, err) < 0) {
+        cursor->window = (struct buffer){memory_alloc(&task->run->memory, 2 * MARKS_READ, err), 0, 2 * MARKS_READ};
+        if (!cursor->window.data || advance(merger, cursor, err) < 0) {
             merger_free(merger);
             return NULL;
         }

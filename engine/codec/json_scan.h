@@ -48,13 +48,37 @@ static inline const char *json_scan_escape(struct json_scan *scan, const char *a
     return hex ? at + 6 : json_scan_fail(scan, at, "a string has an unknown escape");
 }
 
+#if defined(SIMD_WITH_AVX512) || defined(SIMD_WITH_AVX2)
+/* Where the first quote, backslash, comma or control byte is, or 32. The next value cannot be found before this is
+ * known, and one narrow mask arrives in half the time of several wide ones. */
+ALWAYS_INLINE size_t json_first_special(const char *at)
+{
+    __m256i bytes = _mm256_loadu_si256((const __m256i *)at);
+    __m256i marks = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')) | _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(','));
+    __m256i others = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')) |
+                     _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, _mm256_set1_epi8(0x1f)), bytes);
+    return _tzcnt_u32((uint32_t)_mm256_movemask_epi8(marks | others));
+}
+#else
+/* The same in eight bytes, or 8. Subtracting borrows from a byte's top bit, first at the lowest byte that is less. */
+ALWAYS_INLINE size_t json_first_special(const char *at)
+{
+    const uint64_t ones = 0x0101010101010101, bytes = load64(at);
+    uint64_t less = ((bytes ^ '"' * ones) - ones) | ((bytes ^ ',' * ones) - ones) | ((bytes ^ '\\' * ones) - ones) |
+                    (bytes - ' ' * ones);
+    less &= ~bytes & 0x80 * ones;
+    return less ? (size_t)__builtin_ctzll(less) / 8 : 8;
+}
+#endif
+
 /* `at` is the opening quote. */
 ALWAYS_INLINE const char *json_scan_string(struct json_scan *scan, const char *at, struct json_token *token)
 {
     const char *start = ++at;
+    at += json_first_special(at);
     uint64_t commas = 0;
     bool escapes = false;
-    for (;;) {
+    while (unlikely(*at != '"')) {
         vector bytes = vector_load(at);
         uint64_t stops = vector_equal(bytes, '"') | vector_equal(bytes, '\\') | vector_between(bytes, 0, 0x1f);
         commas |= vector_equal(bytes, ',') & (stops ^ (stops - 1));
@@ -63,7 +87,7 @@ ALWAYS_INLINE const char *json_scan_string(struct json_scan *scan, const char *a
             continue;
         }
         at += __builtin_ctzll(stops);
-        if (likely(*at == '"'))
+        if (*at == '"')
             break;
         if (*at != '\\')
             return json_scan_fail(scan, at, "a string has a control character or no closing quote");

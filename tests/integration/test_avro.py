@@ -175,11 +175,11 @@ def test_xz_and_nested_values_and_odd_names_come_back(run):
 
 
 def test_text_is_written_with_its_types(run):
-    text = "n;price;long;zip;day;doubt\n1;1.200,5;0,5;007;31.12.2020;03/04/2021\nNA;;0,12345678901234567890;8;;04/03/2021\n"
+    text = "n;price;long;zip;day;or\n1;1.200,5;0,5;07;31.12.20;03/04/2021\nNA;;0,12345678901234567890;8;;04/03/2021\n"
     day = datetime.date(2020, 12, 31)
     assert unpack(run.bytes(AS_AVRO, {"t.csv": text})) == [
-        {"n": 1, "price": 1200.5, "long": 0.5, "zip": "007", "day": day, "doubt": "03/04/2021"},
-        {"n": None, "price": None, "long": "0.12345678901234567890", "zip": "8", "day": None, "doubt": "04/03/2021"},
+        {"n": 1, "price": 1200.5, "long": 0.5, "zip": "07", "day": day, "or": "03/04/2021"},
+        {"n": None, "price": None, "long": "0.12345678901234567890", "zip": "8", "day": None, "or": "04/03/2021"},
     ]
 
 

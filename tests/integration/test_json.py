@@ -42,6 +42,7 @@ def test_null_markers_among_numbers_are_null(run):
         ("t.json", '{"a":1,"b":"x"}{"a":2,"b":"y"}'),
         ("t.json", '\n[\n {"a":1,"b":"x"} ,\n {"a":2,"b":"y"}\n]\n\n'),
         ("t.jsonl", '[{"a":1,"b":"x"},{"a":2,"b":"y"}]'),
+        ("t.jsonl", '{"a":1,"b":"x"}\r{"a":2,"b":"y"}\r'),
         ("t.txt", '{"a":1,"b":"x"}\n{"a":2,"b":"y"}\n'),
         ("t/part-0", '[{"a":1,"b":"x"},{"a":2,"b":"y"}]'),
         ("t.json.gz", gzip.compress(b'[{"a":1,"b":"x"},{"a":2,"b":"y"}]')),
@@ -59,7 +60,7 @@ def test_empty_parts_add_nothing(run):
 BAD_ROWS = [
     (b'{"a":01}', "leading zero"),
     (b'{"a":1.}', "not a string, number"),
-    (b'{"a":NaN}', "not a string, number"),
+    (b'{"a":NaN}', "at 'NaN}"),
     (b'{"a":tru}', "not a string, number"),
     (b'{"a":1,}', "key in double quotes"),
     (b'{"a" 1}', "colon"),
@@ -96,7 +97,7 @@ def test_a_bad_row_is_named_or_set_aside(run, row, word):
         ("t.json", '[{"a":1},\n{"a":2}', "cut off"),
         ("t.json", '[{"a":1},\n{"a":"', "ends too soon"),
         ("t.json", '[{"a":1}\n{"a":2}]', "comma"),
-        ("t.json", '[{"a":1},\n]', "must be an object"),
+        ("t.json", '[{"a":1},\n]', "comma after the last item"),
         ("t.json", '[{"a":1}]\n[{"a":2}]', "more after the array"),
     ],
 )

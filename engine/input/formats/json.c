@@ -7,6 +7,8 @@
 #include "engine/input/formats/json_kernel.h"
 #include "engine/input/utf8.h"
 
+#define EXCERPT_BYTES 20
+
 /* What may come next in a JSON file; batch->note[0] has it for the start of a batch. */
 enum expecting { EXPECT_OBJECTS, EXPECT_FIRST_ITEM, EXPECT_COMMA, EXPECT_ITEM, EXPECT_NOTHING };
 
@@ -74,10 +76,16 @@ static int rows_open(struct json_rows *rows, const struct cursor *cursor, struct
 
 static int refuse_syntax(const struct json_scan *scan, struct error *err)
 {
-    error_format(err, EBADMSG, "bad JSON: %s", scan->problem);
-    return scan->multiline
-               ? -1
-               : error_hint(err, "JSON Lines has one object on each line; \"format\":\"json\" reads others");
+    size_t shown = 0;
+    while (shown < EXCERPT_BYTES && scan->failed_at[shown] >= ' ' && scan->failed_at[shown] <= '~')
+        shown++;
+    if (shown)
+        error_format(err, EBADMSG, "bad JSON at '%.*s': %s", (int)shown, scan->failed_at, scan->problem);
+    else
+        error_format(err, EBADMSG, "bad JSON: %s", scan->problem);
+    if (!scan->multiline && (*scan->failed_at == '\n' || *scan->failed_at == '{'))
+        error_hint(err, "JSON Lines has one object on each line; \"format\":\"json\" reads other layouts");
+    return -1;
 }
 
 /* Adds the object at *at, and returns as json_add_row does. In JSON Lines it passes over the rest of the line too. */
@@ -175,6 +183,9 @@ static int add_items(struct json_rows *rows, struct span text, struct error *err
         if (*at == ']' && (next == EXPECT_COMMA || next == EXPECT_FIRST_ITEM)) {
             next = EXPECT_NOTHING;
             at++;
+        } else if (*at == ']' && next == EXPECT_ITEM) {
+            error_format(err, EBADMSG, "bad JSON: there is a comma after the last item");
+            return batch_fail(line, err);
         } else if (next == EXPECT_COMMA || next == EXPECT_NOTHING) {
             error_format(err, EBADMSG, "bad JSON: %s",
                          next == EXPECT_COMMA ? "a comma or a closing bracket is expected"
@@ -289,7 +300,7 @@ static bool json_recognise(struct span head, bool named)
 static bool jsonl_recognise(struct span head, bool named)
 {
     if (opens_with(head, '{', "\"}"))
-        return named || !json_recognise(head, false);
+        return (named && !memmem(head.data, head.size, "}\r{", 3)) || !json_recognise(head, false);
     return named && !opens_with(head, '[', "{]");
 }
 

@@ -2,10 +2,6 @@
  * It is tried again only if an input changed before anything was sent. */
 #include "views/jobs/act.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "engine/base/file.h"
 #include "views/jobs/produce.h"
 #include "views/jobs/status.h"
@@ -42,8 +38,9 @@ static void finish(struct job *job, const json_t *report, const struct error *er
     json_t *outcome = status_new(error ? "failed" : "ready", report, error);
     pthread_mutex_lock(&job->workspace->lock);
     job->outcome = outcome ? outcome : json_null();
-    if (error && (job->failure = malloc(sizeof *job->failure)))
-        *job->failure = (struct failure){.error = *error};
+    job_forget_failure(job); /* a cancel may have come too late to stop it */
+    if (error)
+        job_set_failure(job, &(struct failure){.error = *error});
     job_amend(job, json_pack("{sO}", "outcome", outcome), &ignored);
     pthread_cond_broadcast(&job->workspace->changed);
     pthread_mutex_unlock(&job->workspace->lock);

@@ -74,6 +74,12 @@ void job_set_stamp(struct job *job, struct stamp stamp)
     job_amend(job, json_pack("{so}", "stamp", stamp_save(&stamp)), &ignored);
 }
 
+void job_set_failure(struct job *job, const struct failure *failure)
+{
+    if (job->failure || (job->failure = malloc(sizeof *job->failure)))
+        *job->failure = *failure;
+}
+
 void job_forget_failure(struct job *job)
 {
     free(job->failure);

@@ -61,11 +61,12 @@ struct job *job_hold(struct job *job);
 /* Accepts NULL. The last release may delete files, so it is not for callers that hold the lock. */
 void job_release(struct job *job);
 
-/* Writes the job's whole record to the store. With the lock held, as for the next three. */
+/* Writes the job's whole record to the store. With the lock held, as for the next four. */
 int job_save(const struct job *job, struct error *err);
 /* Lays members over its record, unless it is retired. Takes over the reference. */
 int job_amend(const struct job *job, json_t *members, struct error *err);
 void job_set_stamp(struct job *job, struct stamp stamp);
+void job_set_failure(struct job *job, const struct failure *failure);
 void job_forget_failure(struct job *job);
 
 /* The job's own directory under the state or cache directory. Returns path. */

@@ -2,7 +2,6 @@
  * its claim on a view while it claims the views below, and views form no cycle, so claims cannot deadlock. */
 #include "views/jobs/produce.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "engine/base/file.h"
@@ -100,9 +99,8 @@ static void keep_failure(const struct computation *computation, struct failure f
     struct job *job = computation->view->job;
     failure.inputs = computation->view->digest;
     failure.product = computation->product;
-    if ((failure.product == PRODUCT_VIEW || failure.product == PRODUCT_ROWS) &&
-        (job->failure || (job->failure = malloc(sizeof *job->failure))))
-        *job->failure = failure;
+    if (failure.product == PRODUCT_VIEW || failure.product == PRODUCT_ROWS)
+        job_set_failure(job, &failure);
 }
 
 static void remember_failure(const struct computation *computation, const struct error *err)

@@ -148,10 +148,12 @@ static bool work_ahead(struct feed *feed)
     struct open_part *part = find_work_ahead(feed);
     if (!part)
         return false;
-    if (!part->opened)
+    if (part->opened) {
+        part->worked_out = !source_work_ahead(&part->cursor.source);
+    } else {
         open_part(feed, part);
-    else
-        part->worked_out = part->failed || !source_work_ahead(&part->cursor.source);
+        part->worked_out = part->failed || !part->cursor.source.decoder;
+    }
     pthread_mutex_unlock(&part->lock);
     return true;
 }

@@ -26,7 +26,7 @@ static int overlay(struct chooser *chooser, struct span newer, const bool *lacks
     const char *old_at = chooser->merged.data, *new_at = newer.data;
     for (uint32_t i = 0; i < chooser->dedup->width; i++) {
         struct span old_cell = cell_at(old_at), new_cell = cell_at(new_at), cell = lacks[i] ? old_cell : new_cell;
-        to = copy_over(to, cell.data, cell.size);
+        to = copy_text(to, cell);
         *to++ = ',';
         old_at += old_cell.size + 1;
         new_at += new_cell.size + 1;

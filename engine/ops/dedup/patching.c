@@ -42,7 +42,7 @@ static int start_batch(struct patching *self, unsigned worker, struct error *err
         self->stream.run->control->unsorted = true;
         return error_set(err, ERROR_REDO, "the keys of a merge's first input are not known to be unique");
     }
-    hash_table_find(self->changes->index.tables, &batch->keys, 0, batch->count, batch->refs);
+    hash_table_find(self->changes->index.tables, &batch->keys, batch->refs);
     return 1;
 }
 

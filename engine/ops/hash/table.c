@@ -147,10 +147,9 @@ uint32_t hash_table_recall(const struct hash_table *table, const struct key_batc
     return SIMD_CALL(table_recall)(table, keys, entries, missed);
 }
 
-void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
-                     uint32_t *refs)
+void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t *refs)
 {
-    SIMD_CALL(table_find)(shards, keys, first, end, refs);
+    SIMD_CALL(table_find)(shards, keys, refs);
 }
 
 char *hash_table_next(const struct hash_table *table, uint64_t *position)

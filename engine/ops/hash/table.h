@@ -54,9 +54,8 @@ int hash_table_exchange(struct hash_table *table, const struct key_batch *keys, 
 uint32_t hash_table_recall(const struct hash_table *table, const struct key_batch *keys, char **entries,
                            uint32_t *missed);
 
-/* Gives the entry of each key from row `first` up to `end`, or 0, in a table or its shards. A blank key has none. */
-void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
-                     uint32_t *refs);
+/* Gives the entry of each key, or 0, in a table or its shards. A blank key has none. */
+void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t *refs);
 /* Visits the entries in no fixed order. Start with *position at 0; NULL is the end. */
 char *hash_table_next(const struct hash_table *table, uint64_t *position);
 

@@ -1,4 +1,4 @@
-/* Each loop works on three rows at once: it prefetches the slot of one far ahead, prefetches the entry of one whose
+/* Adding works on three rows at once: it prefetches the slot of one far ahead, prefetches the entry of one whose
  * slot has arrived, and settles one whose entry has. The loops are specialised by inlining them with constant flags. */
 #include "engine/ops/hash/table_kernel.h"
 
@@ -6,6 +6,7 @@
 
 #define SLOT_AHEAD 48
 #define ENTRY_AHEAD 20
+#define FIND_STEP 256
 /* A table of fewer keys stays in cache, where prefetching only costs. */
 #define CACHED_KEYS 4096
 
@@ -213,64 +214,57 @@ uint32_t SIMD_NAME(table_recall)(const struct hash_table *table, const struct ke
                        : recall(table, keys, entries, missed, false, false);
 }
 
-ALWAYS_INLINE void find(const struct hash_table *restrict shards, const struct key_batch *batch, uint32_t first,
-                        uint32_t end, uint32_t *restrict refs, bool words)
+/* Finds at most FIND_STEP keys, in short loops like `recall`. Most misses are settled by their bucket alone, and an
+ * array needs no entry at all, so only the rest are listed for probing. */
+ALWAYS_INLINE void find_some(const struct hash_table *restrict shards, const struct key_batch *keys, uint32_t first,
+                             uint32_t count, uint32_t *restrict refs)
 {
-    const struct key_batch keys = {.words = words, .codes = batch->codes, .spans = batch->spans};
-    const uint32_t bits = shards->shard_bits, prefetched = shards->count << bits < CACHED_KEYS ? 0 : end;
+    static const struct hash_bucket CACHE_ALIGNED no_bucket;
+    const uint32_t bits = shards->shard_bits;
+    const void *places[FIND_STEP];
+    uint32_t tags[FIND_STEP], open[FIND_STEP], open_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t code = keys->codes[first + i];
+        const struct hash_table *table = &shards[hash_shard(code, bits)];
+        if (keys->words && table->array) { /* a blank key is a null word, and no array reaches that far */
+            tags[i] = 0;
+            places[i] = table->array + MIN(array_index(table, code), table->span);
+        } else {
+            tags[i] = tag_of(code);
+            places[i] = table->buckets ? &table->buckets[tags[i] >> table->shift] : &no_bucket;
+        }
+        __builtin_prefetch(places[i]);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const struct hash_bucket *bucket = places[i];
+        refs[first + i] = tags[i] ? 0 : *(const uint32_t *)places[i];
+        open[open_count] = i;
+        if (tags[i])
+            open_count +=
+                ((bucket_match(bucket, tags[i]) | bucket->tags[HASH_BUCKET_SLOTS - 1]) != 0) & !keys->blank[first + i];
+    }
     char *const *blocks = shards->store->blocks;
-    for (uint32_t row = first; row < end; row++) {
-        if (row + SLOT_AHEAD < prefetched) {
-            const struct hash_table *table = &shards[hash_shard(keys.codes[row + SLOT_AHEAD], bits)];
-            if (table->count)
-                prefetch_slot(table, keys.codes[row + SLOT_AHEAD], words && table->array);
-        }
-        if (row + ENTRY_AHEAD < prefetched) {
-            const struct hash_table *table = &shards[hash_shard(keys.codes[row + ENTRY_AHEAD], bits)];
-            if (table->buckets)
-                prefetch_entry(table, blocks, &keys, row + ENTRY_AHEAD, false);
-        }
-        const struct hash_table *table = &shards[hash_shard(keys.codes[row], bits)];
-        if (unlikely(batch->blank[row] || !table->count))
-            refs[row] = 0;
-        else if (words && table->array)
-            refs[row] = table->array[MIN(array_index(table, keys.codes[row]), table->span)];
-        else
-            refs[row] = *probe(table, blocks, &keys, row, tag_of(keys.codes[row]));
+    for (uint32_t i = 0; shards->count << bits >= CACHED_KEYS && i < open_count; i++)
+        prefetch_entry(&shards[hash_shard(keys->codes[first + open[i]], bits)], blocks, keys, first + open[i], false);
+    for (uint32_t i = 0; i < open_count; i++) {
+        uint32_t row = first + open[i];
+        refs[row] = *probe(&shards[hash_shard(keys->codes[row], bits)], blocks, keys, row, tags[open[i]]);
     }
 }
 
-/* When every shard is an array, no entry is touched. */
-static void find_in_arrays(const struct hash_table *restrict shards, const struct key_batch *keys, uint32_t first,
-                           uint32_t end, uint32_t *restrict refs)
+ALWAYS_INLINE void find(const struct hash_table *shards, const struct key_batch *batch, uint32_t *refs, bool words)
 {
-    enum { STEP = 256 };
-    const uint32_t bits = shards->shard_bits, *cells[STEP];
-    for (uint32_t start = first; start < end; start += STEP) {
-        uint32_t count = MIN(STEP, end - start);
-        for (uint32_t i = 0; i < count; i++) {
-            uint64_t word = keys->codes[start + i];
-            const struct hash_table *table = &shards[hash_shard(word, bits)];
-            cells[i] = table->array + MIN(array_index(table, word), table->span);
-            __builtin_prefetch(cells[i]);
-        }
-        for (uint32_t i = 0; i < count; i++) /* a blank key is a null word, and no array reaches that far */
-            refs[start + i] = *cells[i];
-    }
+    const struct key_batch keys = {.words = words, .codes = batch->codes, .spans = batch->spans, .blank = batch->blank};
+    for (uint32_t row = 0; row < batch->count; row += FIND_STEP)
+        find_some(shards, &keys, row, MIN(FIND_STEP, batch->count - row), refs);
 }
 
-void SIMD_NAME(table_find)(const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
-                           uint32_t *refs)
+void SIMD_NAME(table_find)(const struct hash_table *shards, const struct key_batch *keys, uint32_t *refs)
 {
-    bool arrays = true;
-    for (uint32_t shard = 0; shard < 1U << shards->shard_bits; shard++)
-        arrays &= shards[shard].array != NULL;
-    if (arrays)
-        find_in_arrays(shards, keys, first, end, refs);
-    else if (keys->words)
-        find(shards, keys, first, end, refs, true);
+    if (keys->words)
+        find(shards, keys, refs, true);
     else
-        find(shards, keys, first, end, refs, false);
+        find(shards, keys, refs, false);
 }
 
 ALWAYS_INLINE void place(const struct hash_table *table, uint32_t tag, uint32_t ref)

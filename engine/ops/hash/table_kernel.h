@@ -20,9 +20,7 @@ SIMD_DECLARE(int, table_apply,
               struct error *err));
 SIMD_DECLARE(uint32_t, table_recall,
              (const struct hash_table *table, const struct key_batch *keys, char **entries, uint32_t *missed));
-SIMD_DECLARE(void, table_find,
-             (const struct hash_table *shards, const struct key_batch *keys, uint32_t first, uint32_t end,
-              uint32_t *refs));
+SIMD_DECLARE(void, table_find, (const struct hash_table *shards, const struct key_batch *keys, uint32_t *refs));
 /* Puts every key of one table into the buckets of another. */
 SIMD_DECLARE(void, table_move, (const struct hash_table *from, const struct hash_table *to));
 #endif

@@ -123,7 +123,7 @@ static int probe_next(struct stream *stream, unsigned worker, struct chunk **chu
         crowd_enter(&self->probing);
     int status = 1;
     if (pairing_is_idle(&prober->pairing) && (status = pairing_fetch(&prober->pairing, self->left, err)) > 0) {
-        hash_table_find(self->table->index.tables, &batch->keys, 0, batch->count, batch->refs);
+        hash_table_find(self->table->index.tables, &batch->keys, batch->refs);
         prober->warm = 0;
     }
     if (status > 0)

@@ -15,16 +15,10 @@ void pairing_release(struct pairing *pairing)
     memory_free(pairing->matched);
 }
 
-/* A text with the slack of a batch's. A copy that ran past its end would be harmless, but not to ThreadSanitizer,
- * as another worker may be marking the next record. */
 ALWAYS_INLINE char *append_text(char *to, struct span text)
 {
     to[-1] = ',';
-#ifdef __SANITIZE_THREAD__
-    return (char *)memcpy(to, text.data, text.size) + text.size;
-#else
-    return copy_over(to, text.data, text.size);
-#endif
+    return copy_text(to, text);
 }
 
 static char *append_nulls(char *to, uint32_t count)

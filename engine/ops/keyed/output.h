@@ -58,13 +58,24 @@ ALWAYS_INLINE void row_output_end(struct row_output *out, char *end, uint64_t la
     out->rows++;
 }
 
+/* As copy_over. Reading past a text in a row table is harmless, but not to ThreadSanitizer, as another worker may be
+ * marking the next record. */
+ALWAYS_INLINE char *copy_text(char *to, struct span text)
+{
+#ifdef __SANITIZE_THREAD__
+    return (char *)memcpy(to, text.data, text.size) + text.size;
+#else
+    return copy_over(to, text.data, text.size);
+#endif
+}
+
 /* Adds a row that is one text (batch.h). */
 ALWAYS_INLINE int row_output_put(struct row_output *out, struct span text, uint64_t label, struct error *err)
 {
     char *to = row_output_begin(out, text.size, err);
     if (unlikely(!to))
         return -1;
-    row_output_end(out, copy_over(to, text.data, text.size), label);
+    row_output_end(out, copy_text(to, text), label);
     return 0;
 }
 

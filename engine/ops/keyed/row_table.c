@@ -164,7 +164,7 @@ static int filter_next(struct row_feed *feed, unsigned worker, struct row_batch 
     const struct filter *self = (struct filter *)feed;
     int status = row_feed_next(self->input, worker, batch, err);
     if (status > 0) {
-        hash_table_find(self->table->index.tables, &batch->keys, 0, batch->count, batch->refs);
+        hash_table_find(self->table->index.tables, &batch->keys, batch->refs);
         row_batch_keep_found(batch);
     }
     return status;

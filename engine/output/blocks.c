@@ -21,6 +21,16 @@ int blocks_open(struct blocks *blocks, const struct writing *writing, struct out
     return blocks->workers ? 0 : -1;
 }
 
+/* Frees a worker's buffers if they come to more than `kept`. */
+static void trim_worker(struct block_worker *own, size_t kept)
+{
+    if (own->full.bytes.capacity + own->packed.capacity + own->scratch.capacity <= kept)
+        return;
+    buffer_release(&own->full.bytes);
+    buffer_release(&own->packed);
+    buffer_release(&own->scratch);
+}
+
 static int write_block(struct blocks *blocks, struct block_worker *own, struct error *err)
 {
     const struct writing *writing = blocks->writing;
@@ -38,6 +48,7 @@ static int write_block(struct blocks *blocks, struct block_worker *own, struct e
         outlet_write(blocks->outlet, bytes, err) < 0)
         return -1;
     turnstile_leave(&blocks->gate);
+    trim_worker(own, WORKER_KEEPS);
     return 0;
 }
 
@@ -88,11 +99,8 @@ int blocks_end_file(struct blocks *blocks, uint64_t start, struct error *err)
 void blocks_close(struct blocks *blocks)
 {
     for (unsigned i = 0; blocks->workers && i < blocks->writing->run->threads; i++) {
-        struct block_worker *own = &blocks->workers[i];
-        buffer_release(&own->full.bytes);
-        buffer_release(&own->packed);
-        buffer_release(&own->scratch);
-        block_coder_release(&own->coder);
+        trim_worker(&blocks->workers[i], 0);
+        block_coder_release(&blocks->workers[i].coder);
     }
     buffer_release(&blocks->filling.bytes);
     memory_free(blocks->workers);

@@ -7,6 +7,9 @@
 #include "engine/output/outlet.h"
 #include "engine/output/writer.h"
 
+/* About what a worker keeps for reuse, so that one long row does not stay with each that meets one. */
+#define WORKER_KEEPS (4 * MIB)
+
 struct block {
     struct buffer bytes;
     uint64_t rows, number;

@@ -41,14 +41,21 @@ static int encode_verbatim(const struct writing *writing, struct chunk *chunk, s
 static const struct writer chunk_form_writer = {.cuts = CUTS_AT_UNQUOTED_LINES, .encode = encode_verbatim};
 static const struct output_options chunk_form = {.writer = &chunk_form_writer};
 
+/* Frees those of a worker's buffers that are larger than `kept`. */
+static void trim_encoder(struct encoder *encoder, size_t kept)
+{
+    struct encoded *encoded = &encoder->encoded;
+    struct buffer *buffers[] = {&encoded->bytes, &encoded->row_ends, &encoded->scratch, &encoder->transcoder.bytes};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        if (buffers[i]->capacity > kept)
+            buffer_release(buffers[i]);
+}
+
 static void output_close(struct output *output)
 {
     for (unsigned i = 0; output->encoders && i < output->writing.run->threads; i++) {
-        struct encoder *encoder = &output->encoders[i];
-        buffer_release(&encoder->encoded.bytes);
-        buffer_release(&encoder->encoded.row_ends);
-        buffer_release(&encoder->encoded.scratch);
-        transcoder_release(&encoder->transcoder);
+        trim_encoder(&output->encoders[i], 0);
+        transcoder_release(&output->encoders[i].transcoder);
     }
     memory_free(output->encoders);
     buffer_release(&output->landmarks.list);
@@ -131,6 +138,7 @@ static int take_chunk(void *context, unsigned worker, struct chunk *chunk, struc
     output->verbatim &= verbatim;
     chunk_turn_leave(&output->gate, chunk);
     chunk_free(respelt);
+    trim_encoder(encoder, WORKER_KEEPS);
     return blocks_flush(&output->blocks, worker, err);
 }
 

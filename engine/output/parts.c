@@ -52,7 +52,7 @@ int parts_cut(const struct landmarks *landmarks, const struct writer *writer, in
               struct boundary *cuts, struct run *run, struct error *err)
 {
     size_t count;
-    const struct boundary *list = landmarks_list(landmarks, &count), *loaded = NULL;
+    const struct boundary *list = landmarks_list(landmarks, &count), *loaded = list + count;
     uint64_t total = list[count - 1].offset - list[0].offset;
     struct buffer text = {0};
     struct boundary at = cuts[0] = list[0];

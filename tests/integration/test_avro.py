@@ -119,6 +119,7 @@ def test_rows_that_are_not_records_are_one_column(run):
         (by_hand(record(x={"type": "array", "items": "null"}), 1, long(2**60) + long(0)), "limit"),
         (by_hand(record(x="r"), 1, b""), "512"),
         (by_hand(record(x="nothing"), 1, b""), "unknown type 'nothing'"),
+        (by_hand(record() | {"fields": [{"name": "x", "type": "string", "holdsJson": True}]}, 1, sized(b"1}")), "JSON"),
         (b"a,b\n1,2\n", "not in the format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -172,6 +173,11 @@ def test_xz_and_nested_values_and_odd_names_come_back(run):
     assert run(AS_JSON, {"t.avro": written}) == text
     written = run.bytes({"name": "v.avro", "sql": "SELECT * FROM j"})
     assert unpack(written) == [{"a_b": '{"k":[1]}', "a_b_2": "", "_1_": None}]
+
+
+def test_nan_from_a_typed_source_stays_nan(run):
+    written = run.bytes(AS_AVRO, {"t.avro": pack(record(x="double"), [{"x": float("nan")}, {"x": 1.5}])})
+    assert [str(row["x"]) for row in unpack(written)] == ["nan", "1.5"]
 
 
 def test_text_is_written_with_its_types(run):

@@ -237,8 +237,9 @@ static struct avro_column *list_columns(const struct avro_type *root, const json
                                         : record ? root->members[i].name.data
                                                  : "value",
                                 .type = column_type(&columns[i])};
-        if (json_is_true(json_object_get(field, AVRO_HOLDS_JSON)) && column.type.kind == TYPE_TEXT &&
-            !column.type.flavor)
+        columns[i].holds_json = json_is_true(json_object_get(field, AVRO_HOLDS_JSON)) &&
+                                column.type.kind == TYPE_TEXT && !column.type.flavor;
+        if (columns[i].holds_json)
             column.type.flavor = FLAVOR_JSON;
         if (schema_add(schema, arena, &column, err) < 0)
             return NULL;

@@ -52,7 +52,8 @@ static inline bool avro_is_nested(const struct avro_type *type)
 /* The columns of a file: a record's fields, or for any other schema one column, `value`. */
 struct avro_column {
     const struct avro_type *type;
-    bool as_json; /* it may hold a nested value, so every value is written as JSON */
+    bool holds_json; /* the schema says that its strings are JSON text */
+    bool as_json;    /* it may hold a nested value, so every value is written as JSON */
 };
 
 /* Adds the columns to `schema`, and returns them in step with it. */

@@ -209,6 +209,21 @@ static int add_json(struct avro_decoder *decoder, const struct avro_type *type, 
     return status < 0 ? -1 : add_text(decoder, type->kind == AVRO_ARRAY ? "]" : "}", err);
 }
 
+/* JSON output takes such text as it is, so the schema's word for it is not enough. */
+static int check_json(struct avro_decoder *decoder, struct span text, struct error *err)
+{
+    struct buffer *json = &decoder->json;
+    json->size = 0;
+    if (buffer_append(json, decoder->account, text.data, text.size, err) < 0)
+        return -1;
+    json->data[json->size] = '\0';
+    struct json_scan scan = {.multiline = true};
+    const char *end = json_scan_value(&scan, json_scan_space(&scan, json->data), 1, &(struct json_token){0});
+    if (!end || json_scan_space(&scan, end) != json->data + json->size)
+        decoder->bad_value = "a string is not the JSON that the schema says it is";
+    return 0;
+}
+
 /* Makes room for one more scalar in a row that has been written up to `to`, and returns where that now is. */
 ALWAYS_INLINE char *make_room(struct chunk *chunk, const char *to, size_t extra, struct error *err)
 {
@@ -234,6 +249,8 @@ ALWAYS_INLINE char *put_column(struct avro_decoder *decoder, const struct avro_c
     } else {
         scalar = read_scalar(decoder, type, to);
     }
+    if (unlikely(column->holds_json) && scalar.form != SCALAR_NULL && check_json(decoder, scalar.text, err) < 0)
+        return NULL;
     if (scalar.text.data == to) /* numbers, dates and the like need no quotes */
         return to + scalar.text.size;
     if (scalar.form == SCALAR_NULL || (!wanted && scalar.form != SCALAR_UNCHECKED_STRING))

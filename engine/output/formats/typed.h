@@ -5,10 +5,10 @@
 #include "engine/value/judge.h"
 #include "engine/value/number.h"
 
-/* In a column of numbers or dates, markers such as NA are null too. */
+/* In a column of numbers or dates, markers such as NA are null too. From a typed source, NaN is a value. */
 static inline bool typed_is_null(struct span cell, const struct type *type)
 {
-    return !cell.size || (type->kind != TYPE_TEXT && !type->plain && judge_is_null_marker(cell));
+    return !cell.size || (type->kind != TYPE_TEXT && !type->plain && !type->declared[0] && judge_is_null_marker(cell));
 }
 
 /* Each is false if the cell, which lies in a chunk, is no such value. */

@@ -3,6 +3,7 @@
 #include "engine/expr/decimal_kernel.h"
 
 #include "engine/expr/fetch.h"
+#include "engine/expr/words.h"
 
 /* Eight bytes of a cell. Marks are all ones in the bytes that they stand for. */
 struct word {
@@ -36,7 +37,7 @@ ALWAYS_INLINE lanes close_gap(struct word *high, struct word *low)
     lanes in_low = through_point(low->point), in_high = through_point(high->point) | (lanes)(low->point != 0);
     low->digits = (low->digits & ~in_low) | ((low->digits << 8 | high->digits >> 56) & in_low);
     high->digits = (high->digits & ~in_high) | (high->digits << 8 & in_high);
-    lanes after = (~in_low & EVERY_BYTE(1)) + (~in_high & EVERY_BYTE(1));
+    lanes after = (~in_low & WORD_ONES) + (~in_high & WORD_ONES);
     after += after >> 32;
     after += after >> 16;
     return (after + (after >> 8)) & 0xff & (lanes)(in_high != 0);

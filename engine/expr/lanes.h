@@ -21,8 +21,6 @@ typedef uint32_t half_lanes LANES_OF;
 typedef uint16_t quarter_lanes LANES_OF;
 typedef uint8_t byte_lanes LANES_OF;
 
-#define EVERY_BYTE(byte) (0x0101010101010101ULL * (byte))
-
 ALWAYS_INLINE bool lanes_any(lanes bits)
 {
     uint64_t any = 0;

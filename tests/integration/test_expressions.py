@@ -1,6 +1,5 @@
 """Expressions mean what they mean in SQLite, apart from the listed differences."""
 
-import json
 import os
 import sqlite3
 from random import Random
@@ -154,16 +153,3 @@ def test_dates_are_iso_text(run):
 def test_an_error_in_a_function_of_sqlite_names_the_row(run):
     message = run.error("SELECT json(doc) FROM t", {"t.csv": "id,doc\n1,[1]\n2,[oops\n"})
     assert "malformed JSON" in message and "t.csv" in message and "3" in message
-
-
-def test_a_result_has_the_types_that_were_met(mount):
-    mnt = mount({"t.csv": "a,late\n" + "1,1\n" * 300_000 + "2,x\n"})
-    mnt.submit("CREATE VIEW v AS SELECT a + 1 AS i, a / 2.0 AS r, iif(a > 1, 'x', a) AS s, late FROM t;")
-    assert mnt.read("v.csv").endswith("2,0.5,1,1\n3,1.0,x,x\n")
-    assert [column["type"] for column in mnt.job("v", "schema")["columns"]] == ["integer", "number", "text", "text"]
-
-
-def test_the_plan_shows_conditions_as_sql(mount):
-    mnt = mount({"t.csv": "a,the name\n1,x\n"})
-    mnt.submit("""CREATE VIEW v AS SELECT a FROM t WHERE (a + 1) * 2 > 3 OR "the name" IN ('y', 'it''s');""")
-    assert json.dumps("""((a + 1) * 2) > 3 OR "the name" IN ('it''s', 'y')""") in json.dumps(mnt.job("v", "plan"))

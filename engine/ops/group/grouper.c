@@ -226,12 +226,18 @@ static int write_record(const struct grouper *grouper, struct group_table *table
     return partition_commit(&table->writer, partition, size, err);
 }
 
-/* Moves all entries into partitions. Unfinished blocks take at most an eighth of the share. */
+/* What one worker's unfinished blocks may take. */
+static size_t draft_share(const struct grouper *grouper)
+{
+    return grouper->share / 8 / MAX(grouper->run->threads, 1);
+}
+
+/* Moves all entries into partitions. */
 static int flush(const struct grouper *grouper, struct group_table *table, struct partitions *partitions,
                  unsigned level, struct error *err)
 {
     size_t block_size = LARGEST_BLOCK;
-    while (block_size > SMALLEST_BLOCK && block_size * partitions->count > grouper->share / 8 / grouper->run->threads)
+    while (block_size > SMALLEST_BLOCK && block_size * partitions->count > draft_share(grouper))
         block_size /= 2;
     if (!table->writer.drafts && partition_writer_init(&table->writer, partitions, block_size, err) < 0)
         return -1;
@@ -249,8 +255,7 @@ static int flush(const struct grouper *grouper, struct group_table *table, struc
 
 static uint32_t most_partitions(const struct grouper *grouper)
 {
-    return (uint32_t)MIN(MAX(grouper->share / 8 / grouper->run->threads / SMALLEST_BLOCK, FEWEST_PARTITIONS),
-                         MOST_PARTITIONS);
+    return (uint32_t)MIN(MAX(draft_share(grouper) / SMALLEST_BLOCK, FEWEST_PARTITIONS), MOST_PARTITIONS);
 }
 
 static size_t table_size(const struct group_table *table)

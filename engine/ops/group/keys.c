@@ -17,10 +17,9 @@ int group_key_init(struct group_key *key, const struct evaluation *evaluation, c
         part->tagged = expr_type(expr).kind == TYPE_ANY;
         part->copied = expr_is_canonical_column(expr);
         part->field = part->copied ? evaluation_field(evaluation, expr->column) : 0;
-        key->copied += part->copied;
         key->in_place &= part->copied && part->field == key->parts[0].field + i;
     }
-    key->words = !key->count || (key->count == 1 && key->copied && key->parts[0].expr->type.kind == TYPE_INTEGER);
+    key->words = !key->count || (key->count == 1 && key->in_place && key->parts[0].expr->type.kind == TYPE_INTEGER);
     return 0;
 }
 

@@ -13,7 +13,6 @@ struct group_key {
         uint32_t field; /* if it is copied */
     } * parts;
     uint32_t count;
-    uint32_t copied; /* how many parts are */
     bool words;
     bool in_place; /* the parts are neighbours in the chunk */
 };

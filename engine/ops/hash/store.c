@@ -89,7 +89,8 @@ int store_refill(struct store *store, struct store_cursor *cursor, size_t size, 
         memory_free(block);
         return error_no_memory(err);
     }
-    if ((store->size += room) > store->limit || first + numbers > BLOCK_NUMBERS - RESERVED_NUMBERS)
+    if (atomic_fetch_add(&store->size, room) + room > store->limit ||
+        first + numbers > BLOCK_NUMBERS - RESERVED_NUMBERS)
         store->full = true;
     store->starts[first] = true;
     for (unsigned i = 0; i < numbers; i++)

@@ -21,7 +21,7 @@ void hash_table_clear(struct hash_table *table)
 void hash_table_empty(struct hash_table *table)
 {
     size_t size = ((size_t)table->mask + 1) * sizeof *table->buckets;
-    if (table->buckets && size <= MIN(MIB, table->store->limit / 4))
+    if (table->buckets && size <= MIN(MIB, table->store->limit / 2))
         memset(table->buckets, 0, size);
     else
         hash_table_clear(table);

@@ -81,6 +81,16 @@ def test_many_to_many_gives_every_pair(run, threads):
     check_join(run, tables, "inner", "dense", threads=threads, memory="8M")
 
 
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    "how, kind, memory", [("full", "text", "1G"), ("left", "dense", TIGHT), ("right", "text", TIGHT)]
+)
+def test_a_join_that_multiplies_rows_is_shared_out_in_order(run, how, kind, memory):
+    rng = random.Random(6)
+    tables = [oracle.table(rng, kind, rows, 3500, tag) for tag, rows in [("a", 14_000), ("b", 40_000)]]
+    check_join(run, tables, how, kind, threads=3, memory=memory)
+
+
 @pytest.mark.parametrize("seed", range(7))
 def test_sorted_inputs_are_merged(mount, seed):
     rng, kind, how = random.Random(seed), ["dense", "text", "sparse", "decimal"][seed % 4], HOWS[seed % 6]

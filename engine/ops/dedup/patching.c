@@ -46,34 +46,32 @@ static int start_batch(struct patching *self, unsigned worker, struct error *err
     return 1;
 }
 
-/* Merges a row of the base with the ring of changes that ends at `last`. */
+/* Merges a row of the base with its key's changes, of which `last` is the last. */
 static int patch_row(const struct row_table *changes, struct chooser *chooser, struct span text, uint64_t label,
                      uint32_t last, struct error *err)
 {
     if (chooser_merge(chooser, text, label, last ? RECORD_FOLLOWED : 0, label, err) < 0)
         return -1;
-    for (uint32_t at = last ? row_table_at(changes, last)->next : 0; at;) {
-        struct record *change = row_table_at(changes, at);
+    const struct members members = row_table_members(changes, &last);
+    for (uint32_t i = 0; i < members.count; i++) {
+        struct record *change = row_table_at(changes, members.refs[i]);
         record_mark(change, RECORD_MATCHED);
         if (chooser_merge(chooser, record_text(change, changes->form), record_label(change, changes->form),
                           record_bits(change) | RECORD_REPEATS, label, err) < 0)
             return -1;
-        at = at == last ? 0 : change->next;
     }
     return 0;
 }
 
 static int patch_rows(const struct row_table *changes, struct patcher *patcher, struct error *err)
 {
-    enum { AHEAD = 64 };
     const struct row_batch batch = patcher->batch; /* a copy, which the stores below cannot alias */
     struct chooser *chooser = &patcher->chooser;
     uint32_t row = patcher->row;
     int status = 0;
     for (; row < batch.count && status == 0 && !row_output_is_full(&chooser->out); row++) {
-        const char *ahead = (const char *)row_table_at(changes, batch.refs[MIN(row + AHEAD, batch.count - 1)]);
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 64);
+        if (row % ROW_TABLE_PREFETCH == 0)
+            row_table_prefetch_members(changes, batch.refs + row, MIN(ROW_TABLE_PREFETCH, batch.count - row));
         if (batch.refs[row] || batch.labels[row] & LABEL_DELETES)
             status = patch_row(changes, chooser, batch.texts[row], batch.labels[row], batch.refs[row], err);
         else
@@ -158,7 +156,7 @@ struct stream *dedup_open_patching(const struct dedup_run *dedup, struct row_fee
     size_t room = key_index_share(run) / 2;
     if (!run->control->unsorted && base->rows >= MAX(PATCH_FROM_ROWS, changes->rows) &&
         base->rows < room / BYTES_PER_KEY) {
-        struct row_table *table = row_table_load(changes, true, room, err);
+        struct row_table *table = row_table_load(changes, ROW_TABLE_LABELS | ROW_TABLE_KIN, room, err);
         if (table && !table->complete) {
             changes = row_table_unload(table, changes, err);
         } else {

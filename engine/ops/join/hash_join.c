@@ -4,6 +4,7 @@
  * at a time, each against the partition's whole left side. A left side that is much the smaller is loaded first, so
  * that only the right rows which can match it are kept. */
 #include "engine/ops/join/pairing.h"
+#include "engine/ops/join/slices.h"
 #include "engine/ops/keyed/crowd.h"
 #include "engine/ops/keyed/divide.h"
 #include "engine/ops/keyed/row_table.h"
@@ -13,8 +14,8 @@
 
 struct prober {
     struct pairing pairing;
-    uint32_t ring_at; /* the next record to list for row `listed`, or 0 if none has been */
-    uint32_t warm;    /* the rings of the rows before this have been prefetched */
+    uint32_t member; /* how many matches of row `listed` have been listed */
+    uint32_t warm;   /* the kin of the rows before this have been prefetched */
     bool in_crowd;
 } CACHE_ALIGNED;
 
@@ -23,6 +24,7 @@ struct probe {
     const struct join_run *join;
     struct row_table *table;
     struct row_feed *left;
+    pairing_list_fn *list;
     struct crowd probing;
     atomic_size_t next_segment; /* to search for orphans */
     struct prober workers[];
@@ -33,7 +35,7 @@ ALWAYS_INLINE struct pair pair_of(struct record *record, struct record_form form
     struct span text = record_text(record, form);
     __builtin_prefetch(text.data + MAX(text.size, 32) - 1); /* as far as copy_over reads */
     __builtin_prefetch(text.data + text.size / 2);
-    return (struct pair){text, &record->bits, row};
+    return (struct pair){text, &record->bits, row, 0};
 }
 
 /* For a table in which no key repeats. */
@@ -58,39 +60,70 @@ static int list_single(void *context, struct pairing *pairing, struct error *err
     return 0;
 }
 
-static int list_rings(void *context, struct pairing *pairing, struct error *err)
+/* For a semi or anti join with no condition, where one pair stands for all of a row's. */
+static int list_one_for_all(void *context, struct pairing *pairing, struct error *err)
+{
+    (void)err;
+    const struct probe *self = context;
+    const uint32_t *refs = pairing->batch.refs, end = MIN(pairing->batch.count, pairing->listed + PAIRS_AT_ONCE);
+    if (self->join->marks)
+        row_table_prefetch_kin(self->table, refs + pairing->listed, end - pairing->listed);
+    for (uint32_t row = pairing->listed; row < end; row++) {
+        if (!refs[row])
+            continue;
+        uint32_t others = self->join->marks ? row_table_members(self->table, &refs[row]).count - 1 : 0;
+        pairing->pairs[pairing->pair_count++] =
+            (struct pair){.bits = &row_table_at(self->table, refs[row])->bits, .row = row, .others = others};
+    }
+    pairing->listed = end;
+    return 0;
+}
+
+static int list_kin(void *context, struct pairing *pairing, struct error *err)
 {
     (void)err;
     struct probe *self = context;
     struct prober *prober = &self->workers[pairing->worker];
     const struct row_table *table = self->table;
     const uint32_t *refs = pairing->batch.refs;
-    if (prober->ring_at && pairing->row_matched && join_only_filters(self->join->options->how) && !self->join->marks) {
-        prober->ring_at = 0;
+    if (prober->member && pairing->row_matched && join_only_filters(self->join->options->how) && !self->join->marks) {
+        prober->member = 0;
         pairing->listed++;
     }
-    uint32_t row = pairing->listed, count = 0, at = prober->ring_at;
+    struct record *records[PAIRS_AT_ONCE];
+    uint32_t row = pairing->listed, member = prober->member, count = 0;
     while (row < pairing->batch.count && count < PAIRS_AT_ONCE) {
         if (row >= prober->warm) {
-            prober->warm = MIN(row + ROW_TABLE_RINGS, pairing->batch.count);
-            row_table_prefetch_rings(table, refs + row, prober->warm - row);
+            prober->warm = MIN(row + ROW_TABLE_PREFETCH, pairing->batch.count);
+            row_table_prefetch_kin(table, refs + row, prober->warm - row);
         }
-        uint32_t last = refs[row];
-        if (last && !at) {
-            const struct record *record = row_table_at(table, last);
-            at = pairing_needs_only_one(self->join, &record->bits) ? last : record->next;
+        const struct members members = row_table_members(table, &refs[row]);
+        for (; member < members.count && count < PAIRS_AT_ONCE; member++, count++) {
+            __builtin_prefetch(records[count] = row_table_at(table, members.refs[member]));
+            pairing->pairs[count].row = row;
         }
-        while (at && count < PAIRS_AT_ONCE) {
-            struct record *record = row_table_at(table, at);
-            pairing->pairs[count++] = pair_of(record, table->form, row);
-            at = at == last ? 0 : record->next;
+        if (member == members.count) {
+            member = 0;
+            row++;
         }
-        row += !at;
     }
+    for (uint32_t i = 0; i < count; i++)
+        pairing->pairs[i] = pair_of(records[i], table->form, pairing->pairs[i].row);
     pairing->pair_count = count;
     pairing->listed = row;
-    prober->ring_at = at;
+    prober->member = member;
     return 0;
+}
+
+static bool one_pair_is_enough(const struct join_run *join)
+{
+    return join_only_filters(join->options->how) && !join->predicate;
+}
+
+static struct row_table *load_right(const struct join_run *join, struct row_feed *right, struct error *err)
+{
+    bool lists = join->marks || !one_pair_is_enough(join);
+    return row_table_load(right, lists ? ROW_TABLE_KIN : 0, key_index_share(join->run), err);
 }
 
 static int next_orphans(struct probe *self, unsigned worker, struct chunk **chunk, struct error *err)
@@ -127,7 +160,7 @@ static int probe_next(struct stream *stream, unsigned worker, struct chunk **chu
         prober->warm = 0;
     }
     if (status > 0)
-        status = pairing_write(&prober->pairing, self->table->repeats ? list_rings : list_single, self, chunk, err);
+        status = pairing_write(&prober->pairing, self->list, self, chunk, err);
     prober->in_crowd = status < 0 || (status > 0 && (*chunk)->more);
     if (!prober->in_crowd)
         crowd_leave(&self->probing);
@@ -150,6 +183,8 @@ static struct stream *probe_open(const struct join_run *join, struct row_table *
                                  const struct earlier_blocks *earlier, struct error *err)
 {
     struct run *run = join->run;
+    if (left && run->threads > 1 && table->repeats && !one_pair_is_enough(join))
+        left = row_feed_sliced(left, table, err);
     struct probe *self =
         left ? memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err) : NULL;
     if (!self) {
@@ -161,6 +196,7 @@ static struct stream *probe_open(const struct join_run *join, struct row_table *
     self->join = join;
     self->table = table;
     self->left = left;
+    self->list = one_pair_is_enough(join) ? list_one_for_all : table->repeats ? list_kin : list_single;
     row_feed_renumber(left);
     for (unsigned worker = 0; worker < run->threads; worker++) {
         struct pairing *pairing = &self->workers[worker].pairing;
@@ -178,7 +214,7 @@ static int join_in_blocks(const struct join_run *join, const struct share *left,
     struct earlier_blocks earlier = {.matched = run_array(join->run, atomic_uchar, left->rows / 8 + 1, err)};
     int rc = earlier.matched && right ? 0 : -1;
     while (rc == 0 && !earlier.last) {
-        struct row_table *table = row_table_load(right, false, key_index_share(join->run), err);
+        struct row_table *table = load_right(join, right, err);
         earlier.last = table && table->complete;
         rc = table ? runs_add(runs, probe_open(join, table, share_open(left, err), &earlier, err), err) : -1;
     }
@@ -206,7 +242,7 @@ static int join_partition(void *context, const struct share *shares, unsigned le
 static struct stream *join_feeds(const struct join_run *join, struct row_feed *left, struct row_feed *right,
                                  unsigned level, struct error *err)
 {
-    struct row_table *table = left && right ? row_table_load(right, false, key_index_share(join->run), err) : NULL;
+    struct row_table *table = left && right ? load_right(join, right, err) : NULL;
     if (!table || table->complete) {
         row_feed_close(right);
         if (table)
@@ -230,7 +266,7 @@ struct stream *hash_join_open(const struct join_run *join, struct row_feed *left
 {
     const struct join_options *options = join->options;
     if (left->rows < right->rows / MUCH_LARGER && !join_keeps_orphans(options->how) && options->keys->count) {
-        struct row_table *table = row_table_load(left, false, key_index_share(join->run) / 3, err);
+        struct row_table *table = row_table_load(left, 0, key_index_share(join->run) / 3, err);
         if (table && table->complete)
             right = row_table_filter(table, right, err);
         if (table) {

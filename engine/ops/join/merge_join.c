@@ -48,7 +48,7 @@ static void list_within_shelf(struct walker *walker)
             at++;
         uint32_t end = at, listed = count;
         for (; right[end] == left[row] && listed < PAIRS_AT_ONCE; end++)
-            pairing->pairs[listed++] = (struct pair){texts[end], &shelf->bits[end], row};
+            pairing->pairs[listed++] = (struct pair){texts[end], &shelf->bits[end], row, 0};
         if (listed == PAIRS_AT_ONCE || right[end] == KEY_WORD_NULL) /* a blank may hide further matches */
             break;
         count = listed;
@@ -99,7 +99,7 @@ static int scan_matches(struct merge_join *self, struct walker *walker, struct e
                 return 0;
             atomic_uint *bits = &scan->shelf->bits[scan->row];
             pairing->pairs[pairing->pair_count++] =
-                (struct pair){scan->shelf->batch.texts[scan->row], bits, pairing->listed};
+                (struct pair){scan->shelf->batch.texts[scan->row], bits, pairing->listed, 0};
             bool first = scan->shelf == walker->start.shelf && scan->row == walker->start.row;
             if (first && pairing_needs_only_one(self->join, bits))
                 return 1;

@@ -130,7 +130,7 @@ static int write_pair(struct pairing *pairing, struct row_output *out, const str
     if (join_only_filters(options->how)) {
         bool settled = options->how == JOIN_ANTI || options->step + 2 == options->name_count;
         pairing->matched[0] += first_of_left && settled;
-        pairing->matched[options->step + 1] += first_of_right;
+        pairing->matched[options->step + 1] += first_of_right ? pair->others + (uint64_t)1 : 0;
         return first_of_left && options->how == JOIN_SEMI ? row_output_put(out, left, label, err) : 0;
     }
     char *to = row_output_begin(out, left.size + pair->text.size + tally_size(join), err);

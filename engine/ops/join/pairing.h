@@ -41,6 +41,7 @@ struct pair {
     struct span text;  /* of the right row */
     atomic_uint *bits; /* where it has RECORD_MATCHED */
     uint32_t row;      /* of the left batch */
+    uint32_t others;   /* right rows that it stands for besides, where a join only filters */
 };
 
 /* When the right side is joined a block at a time, what is known of the left rows from the blocks before. */

@@ -47,7 +47,7 @@ static int write_rows(void *context, uint32_t lane, struct row_batch *shared, ui
         if (unlikely(!to))
             return -1;
         __builtin_prefetch(to + 192, 1);
-        record_write(to, &batch, row, 0, &label);
+        record_write(to, &batch, row, &label);
         census_add(&self->censuses[index], batch.keys.codes[row], batch.keys.blank[row], label);
         if (partition_commit(&self->writer, index, size, err) < 0)
             return -1;

@@ -15,7 +15,7 @@ enum {
 #define RECORD_TEXT_LIMIT ((size_t)1 << (32 - RECORD_MARK_BITS))
 
 struct record {
-    uint32_t next;    /* in a table, a key's records form a ring in their order: the last leads to the first */
+    uint32_t kin;     /* in a table, the first and last of a key's several records have the list of them; else 0 */
     atomic_uint bits; /* the text's size, above the marks */
 };
 
@@ -65,11 +65,10 @@ ALWAYS_INLINE size_t record_size(const struct row_batch *batch, uint32_t row, bo
 }
 
 /* Writes a row, with this label unless `label` is NULL. It may write MEMORY_SLACK bytes past the record. */
-ALWAYS_INLINE void record_write(char *to, const struct row_batch *batch, uint32_t row, uint32_t next,
-                                const uint64_t *label)
+ALWAYS_INLINE void record_write(char *to, const struct row_batch *batch, uint32_t row, const uint64_t *label)
 {
     struct span text = batch->texts[row];
-    store32(to + offsetof(struct record, next), next);
+    store32(to + offsetof(struct record, kin), 0);
     store32(to + offsetof(struct record, bits),
             (uint32_t)text.size << RECORD_MARK_BITS | batch->keys.blank[row] * RECORD_BLANK);
     to += sizeof(struct record);

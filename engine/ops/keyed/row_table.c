@@ -1,9 +1,50 @@
 /* Each worker copies its batch into the store, and then links the records in the lanes. */
 #include "engine/ops/keyed/row_table.h"
 
+struct linking {
+    struct row_table *table;
+    struct store_cursor *cursor;
+};
+
+/* A list has room for 3, 7, 15… references, so its count tells when it is full. */
+ALWAYS_INLINE int kin_append(const struct linking *linking, uint32_t last_ref, uint32_t ref, struct error *err)
+{
+    struct row_table *table = linking->table;
+    struct record *last = row_table_at(table, last_ref);
+    uint32_t count = last->kin ? row_table_kin(table, last)->count : 1;
+    if (!(count & (count + 1))) {
+        const uint32_t *refs = last->kin ? row_table_kin(table, last)->refs : &last_ref;
+        if (!(last->kin = store_take(&table->index.store, linking->cursor, (count + (size_t)1) * 2 * sizeof ref, err)))
+            return -1;
+        memcpy(row_table_kin(table, last)->refs, refs, count * sizeof ref);
+        row_table_at(table, refs[0])->kin = last->kin;
+    }
+    struct kin *kin = row_table_kin(table, last);
+    kin->refs[count] = ref;
+    kin->count = count + 1;
+    row_table_at(table, ref)->kin = last->kin;
+    return 0;
+}
+
+/* Takes rows that repeat a key, and the records that were the last with theirs. */
+static int link_repeats(const struct linking *linking, const struct row_batch *batch, const uint32_t *rows,
+                        const uint32_t *lasts, uint32_t count, struct error *err)
+{
+    const struct row_table *table = linking->table;
+    row_table_prefetch_kin(table, lasts, count);
+    for (uint32_t i = 0; i < count; i++) {
+        record_mark(row_table_at(table, batch->refs[rows[i]]), RECORD_REPEATS);
+        record_mark(row_table_at(table, lasts[i]), RECORD_FOLLOWED);
+        if (table->lists_kin && kin_append(linking, lasts[i], batch->refs[rows[i]], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int link_records(void *context, uint32_t lane, struct row_batch *batch, uint32_t count, struct error *err)
 {
-    struct row_table *table = context;
+    const struct linking *linking = context;
+    struct row_table *table = linking->table;
     if (lane == 0 && batch->count) {
         struct segment segment = {batch->refs[0], batch->count};
         table->rows += batch->count;
@@ -13,22 +54,17 @@ static int link_records(void *context, uint32_t lane, struct row_batch *batch, u
     uint32_t *replaced = batch->replaced, *rows = batch->rows, repeats = 0;
     if (hash_table_exchange(&table->index.tables[lane], &batch->keys, rows, count, batch->refs, replaced, err) < 0)
         return -1;
-    for (uint32_t i = 0; i < count; i++) {
-        rows[repeats] = rows[i];
-        repeats += replaced[rows[i]] != 0;
-    }
-    for (uint32_t i = 0; i < repeats; i++)
-        __builtin_prefetch(row_table_at(table, replaced[rows[i]]), 1);
-    for (uint32_t i = 0; i < repeats; i++) {
-        struct record *last = row_table_at(table, replaced[rows[i]]);
-        struct record *added = row_table_at(table, batch->refs[rows[i]]);
-        added->next = last->next;
-        last->next = batch->refs[rows[i]];
-        record_mark(added, RECORD_REPEATS);
-        record_mark(last, RECORD_FOLLOWED);
+    for (uint32_t i = 0; i < count; i++) { /* rows rise, so no item is overwritten before it is read */
+        uint32_t row = rows[i], last = replaced[row];
+        rows[repeats] = row;
+        replaced[repeats] = last;
+        repeats += last != 0;
     }
     if (repeats && !table->repeats)
         table->repeats = true;
+    for (uint32_t i = 0; i < repeats; i += ROW_TABLE_PREFETCH)
+        if (link_repeats(linking, batch, rows + i, replaced + i, MIN(ROW_TABLE_PREFETCH, repeats - i), err) < 0)
+            return -1;
     return 0;
 }
 
@@ -48,7 +84,7 @@ ALWAYS_INLINE int copy_records(struct row_table *table, unsigned worker, const s
     for (uint32_t row = 0; row < batch.count; row++) {
         size_t size = record_size(&batch, row, labelled);
         batch.refs[row] = ref;
-        record_write(to, &batch, row, ref, labelled ? &batch.labels[row] : NULL);
+        record_write(to, &batch, row, labelled ? &batch.labels[row] : NULL);
         to += size;
         ref += (uint32_t)(size / STORE_UNIT);
     }
@@ -62,17 +98,19 @@ static int add_batch(void *context, unsigned worker, struct row_batch *batch, st
                            : copy_records(table, worker, batch, false, err)) < 0)
         return -1;
     lanes_choose_by_key(&table->index.lanes, batch);
-    if (lanes_pass(&table->index.lanes, batch, link_records, table, err) < 0)
+    struct linking linking = {table, &table->index.workers[worker].cursor};
+    if (lanes_pass(&table->index.lanes, batch, link_records, &linking, err) < 0)
         return -1;
     return key_index_is_full(&table->index);
 }
 
-struct row_table *row_table_load(struct row_feed *feed, bool labelled, size_t limit, struct error *err)
+struct row_table *row_table_load(struct row_feed *feed, unsigned keeps, size_t limit, struct error *err)
 {
     struct row_table *table = run_array(feed->run, struct row_table, 1, err);
     if (!table)
         return NULL;
-    table->form = (struct record_form){feed->words, labelled || feed->numbered};
+    table->form = (struct record_form){feed->words, keeps & ROW_TABLE_LABELS || feed->numbered};
+    table->lists_kin = keeps & ROW_TABLE_KIN;
     int status = key_index_init(&table->index, feed, (uint32_t)record_key_offset(table->form), limit, err);
     if (status < 0 || (status = row_feed_drain(feed, add_batch, table, err)) < 0) {
         row_table_free(table);
@@ -91,26 +129,27 @@ void row_table_free(struct row_table *table)
     memory_free(table);
 }
 
-void row_table_prefetch_rings(const struct row_table *table, const uint32_t *refs, uint32_t count)
+void row_table_prefetch_kin(const struct row_table *table, const uint32_t *refs, uint32_t count)
 {
-    enum { STEPS = 32 }; /* the records of this many steps still fit in L2 */
-    uint32_t starts[ROW_TABLE_RINGS], places[ROW_TABLE_RINGS], open = 0;
     for (uint32_t i = 0; i < count; i++) {
         __builtin_prefetch(row_table_at(table, refs[i]));
-        starts[open] = places[open] = refs[i];
-        open += refs[i] != 0;
+        __builtin_prefetch((const char *)row_table_at(table, refs[i]) + 63);
     }
-    for (int step = 0; step < STEPS && open; step++) {
-        uint32_t still_open = 0;
-        for (uint32_t i = 0; i < open; i++) {
-            uint32_t start = starts[i], next = row_table_at(table, places[i])->next;
-            __builtin_prefetch(row_table_at(table, next));
-            __builtin_prefetch((char *)row_table_at(table, next) + 63);
-            starts[still_open] = start;
-            places[still_open] = next;
-            still_open += next != start;
+    for (uint32_t i = 0; table->lists_kin && table->repeats && i < count; i++)
+        if (refs[i])
+            __builtin_prefetch(row_table_kin(table, row_table_at(table, refs[i])));
+}
+
+void row_table_prefetch_members(const struct row_table *table, const uint32_t *refs, uint32_t count)
+{
+    enum { MOST = 7 }; /* so many of each list still fit in L2 */
+    row_table_prefetch_kin(table, refs, count);
+    for (uint32_t i = 0; table->repeats && i < count; i++) {
+        const struct members members = row_table_members(table, &refs[i]);
+        for (uint32_t member = 0; members.count > 1 && member < MIN(members.count, MOST); member++) {
+            __builtin_prefetch(row_table_at(table, members.refs[member]));
+            __builtin_prefetch((const char *)row_table_at(table, members.refs[member]) + 63);
         }
-        open = still_open;
     }
 }
 

@@ -8,6 +8,25 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static pthread_mutex_t remote_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void run_set_remote(struct run_control *control, const struct run_remote *remote)
+{
+    pthread_mutex_lock(&remote_lock);
+    control->remote = *remote;
+    pthread_mutex_unlock(&remote_lock);
+}
+
+void run_describe_remote(const struct run_control *control, json_t *status)
+{
+    pthread_mutex_lock(&remote_lock);
+    if (control->remote.application[0])
+        json_object_set_new(status, "application_id", json_string(control->remote.application));
+    if (control->remote.activity[0])
+        json_object_set_new(status, "activity", json_string(control->remote.activity));
+    pthread_mutex_unlock(&remote_lock);
+}
+
 int run_open(struct run *run, struct run_control *control, struct error *err)
 {
     *run = (struct run){.control = control,

@@ -16,7 +16,14 @@ struct run_control {
     atomic_uint_fast64_t rows_in;
     /* Set by a join that met a break in its inputs' order, so that the next attempt hashes. */
     atomic_bool unsorted;
+    struct run_remote { /* work on a cluster: use the two functions below */
+        char application[96], activity[96];
+    } remote;
 };
+
+void run_set_remote(struct run_control *control, const struct run_remote *remote);
+/* Adds application_id and activity to a status, where they are known. */
+void run_describe_remote(const struct run_control *control, json_t *status);
 
 /* Takes a row that "on_error":"skip" set aside. Calls come one at a time, in input order. */
 typedef int run_reject_fn(void *context, const char *file, uint64_t line, const char *reason, struct span text,

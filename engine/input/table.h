@@ -41,6 +41,10 @@ json_t *table_describe(const struct table *table);
 /* A scan, with a copy of the table's schema as it now stands. Its chunks know their file and line.
  * It counts rows_in, progress, short_rows and rejected, and holds run->open_inputs until its last row is checked. */
 struct plan *scan_plan(struct arena *arena, struct table *table, struct error *err);
+/* The files that a scan reads, or NULL if it reads a view. */
+const struct part *scan_parts(const struct plan *scan, size_t *count);
+/* The delimiter of the first file, if that is delimited text and the delimiter one byte; else 0. */
+char scan_delimiter(const struct plan *scan);
 
 /* The length of a file name without its format and compression extensions. */
 size_t table_stem_length(const char *file_name);

@@ -36,4 +36,9 @@ struct stream *aligned_open(const struct plan *input, const uint32_t *columns, s
 /* The rows of each input in turn. */
 struct plan *concat_plan(struct arena *arena, const struct plan *const *inputs, uint32_t count,
                          const struct alignment *alignment, struct error *err);
+
+/* What these operators were made with. Each takes a plan of its own operator. */
+const uint32_t *select_columns(const struct plan *plan);
+void limit_range(const struct plan *plan, uint64_t *start, uint64_t *end);
+uint32_t *const *concat_columns(const struct plan *plan);
 #endif

@@ -125,3 +125,8 @@ struct plan *concat_plan(struct arena *arena, const struct plan *const *inputs, 
     }
     return &concat->plan;
 }
+
+uint32_t *const *concat_columns(const struct plan *plan)
+{
+    return ((const struct concat *)plan)->columns;
+}

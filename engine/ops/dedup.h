@@ -36,4 +36,6 @@ struct dedup_options {
 struct plan *dedup_plan(struct arena *arena, const struct dedup_options *options, struct error *err);
 /* The keys that a NULL `keys` stands for. */
 struct key *dedup_whole_row_keys(struct arena *arena, const struct dedup_options *options, struct error *err);
+/* What the operator was made with, and keys even for whole rows. */
+const struct dedup_options *dedup_settings(const struct plan *dedup);
 #endif

@@ -75,3 +75,8 @@ struct plan *filter_plan(struct arena *arena, const struct plan *input, const st
     filter->plan.bytes_hint -= input->bytes_hint / 2;
     return &filter->plan;
 }
+
+const struct expr *filter_condition(const struct plan *filter)
+{
+    return ((const struct filter *)filter)->condition;
+}

@@ -6,4 +6,5 @@
 
 struct plan *filter_plan(struct arena *arena, const struct plan *input, const struct expr *condition,
                          struct error *err);
+const struct expr *filter_condition(const struct plan *filter);
 #endif

@@ -34,4 +34,5 @@ struct join_options {
 /* The result has the left columns and then, unless it is a semi or anti join, the right ones, under their own names.
  * A step that is not the last may add a column at the end for the next. Borrows all that the options point to. */
 struct plan *join_plan(struct arena *arena, const struct join_options *options, struct error *err);
+const struct join_options *join_settings(const struct plan *join);
 #endif

@@ -96,3 +96,9 @@ struct plan *limit_plan(struct arena *arena, const struct plan *input, uint64_t 
     }
     return &self->plan;
 }
+
+void limit_range(const struct plan *plan, uint64_t *start, uint64_t *end)
+{
+    *start = ((const struct limit *)plan)->start;
+    *end = ((const struct limit *)plan)->end;
+}

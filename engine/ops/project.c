@@ -279,3 +279,9 @@ struct plan *project_result_plan(struct arena *arena, const struct plan *input, 
     *observed = project->observed;
     return &project->plan;
 }
+
+const struct expr *project_column(const struct plan *project, uint32_t column, bool *copied)
+{
+    *copied = is_copied((const struct project *)project, column);
+    return ((const struct project *)project)->columns[column].expr;
+}

@@ -22,4 +22,7 @@ struct plan *project_plan(struct arena *arena, const struct plan *input, const s
  * its true type is the one that a new plan gives it. */
 struct plan *project_result_plan(struct arena *arena, const struct plan *input, const struct projection *columns,
                                  uint32_t count, const struct schema **observed, struct error *err);
+
+/* A project's expression for one column. *copied says that it only passes an input column on. */
+const struct expr *project_column(const struct plan *project, uint32_t column, bool *copied);
 #endif

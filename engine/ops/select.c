@@ -44,3 +44,8 @@ struct plan *select_plan(struct arena *arena, const struct plan *input, const ui
     select->plan.schema = (struct schema){.columns = chosen, .count = count};
     return &select->plan;
 }
+
+const uint32_t *select_columns(const struct plan *plan)
+{
+    return ((const struct select *)plan)->columns;
+}

@@ -164,3 +164,9 @@ struct plan *sort_plan(struct arena *arena, const struct plan *const *inputs, ui
     /* The sort stops at the end of a range, and leaves the last cut to a limit. */
     return sort->limit == UINT64_MAX ? &sort->plan : limit_plan(arena, &sort->plan, 0, sort->limit, err);
 }
+
+struct sort_settings sort_settings(const struct plan *plan)
+{
+    const struct sort *sort = (const struct sort *)plan;
+    return (struct sort_settings){sort->keys, sort->columns, sort->unique};
+}

@@ -145,3 +145,8 @@ const struct plan *spool_again(struct arena *arena, const struct plan *plan, str
     again->plan.input_count = 0;
     return &again->plan;
 }
+
+const struct plan *spool_input(const struct plan *spool)
+{
+    return ((const struct spool *)spool)->contents->input;
+}

@@ -8,4 +8,6 @@ struct plan *spool_plan(struct arena *arena, const struct plan *input, struct er
 /* For a further reader of a spool: the same rows, with no inputs to list again in plan.json. Any other plan is
  * returned as it is. */
 const struct plan *spool_again(struct arena *arena, const struct plan *plan, struct error *err);
+/* The plan whose rows a spool holds. */
+const struct plan *spool_input(const struct plan *spool);
 #endif

@@ -58,12 +58,30 @@ static struct stream *typed_open(const struct plan *plan, struct run *run, const
     return NULL;
 }
 
+static const struct plan_ops typed_ops = {.name = "check types", .open = typed_open};
+
+const bool *typed_guesses(const struct plan *plan)
+{
+    return plan->ops == &typed_ops ? ((const struct typed *)plan)->guessed : NULL;
+}
+
+const struct plan *typed_over(struct arena *arena, const struct plan *plan, const struct plan *result,
+                              struct error *err)
+{
+    struct typed *typed = plan_new(arena, sizeof *typed, &typed_ops, &result, 1, err);
+    if (!typed)
+        return NULL;
+    const struct plan **inputs = typed->plan.inputs;
+    *typed = *(const struct typed *)plan;
+    typed->plan.inputs = inputs;
+    return (typed->spool = spool_plan(arena, result, err)) ? &typed->plan : NULL;
+}
+
 const struct plan *typed_plan(struct arena *arena, const struct plan *result, const struct schema *observed,
                               const bool *computed, json_t *learned, struct error *err)
 {
-    static const struct plan_ops ops = {.name = "check types", .open = typed_open};
     uint32_t count = result->schema.count;
-    struct typed *typed = plan_new(arena, sizeof *typed, &ops, &result, 1, err);
+    struct typed *typed = plan_new(arena, sizeof *typed, &typed_ops, &result, 1, err);
     struct column *columns = typed ? arena_array(arena, struct column, count, err) : NULL;
     if (!columns || !(typed->guessed = arena_array(arena, bool, count, err)) ||
         !(typed->spool = spool_plan(arena, result, err)))

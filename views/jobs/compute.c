@@ -141,6 +141,7 @@ static int run_step(struct attempt *attempt, int (*step)(struct attempt *, struc
         report_number(attempt, "bytes", attempt->summary.bytes, err) < 0 ||
         report(attempt, "counters", json_incref(run.counters), err) < 0)
         status = -1;
+    run_describe_remote(&computation->control, computation->report);
     run_close(&run);
     return status;
 }

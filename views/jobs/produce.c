@@ -208,7 +208,8 @@ int produce_run(struct computation *computation, struct error *err)
 /* A derived product tells of the computation that made its rows, and of its own bytes. */
 static void inherit_report(struct computation *computation)
 {
-    static const char *const inherited[] = {"rows_in", "counters", "seconds", "schema", "inputs", "operators"};
+    static const char *const inherited[] = {"rows_in", "counters",  "seconds",       "schema",
+                                            "inputs",  "operators", "application_id"};
     for (size_t i = 0; i < COUNT_OF(inherited); i++)
         json_object_set(computation->report, inherited[i],
                         json_object_get(computation->view->rows->report, inherited[i]));

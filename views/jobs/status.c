@@ -7,7 +7,7 @@
 
 json_t *status_new(const char *state, const json_t *report, const struct error *error)
 {
-    static const char *const figures[] = {"rows_in", "rows_out", "bytes", "seconds", "counters"};
+    static const char *const figures[] = {"rows_in", "rows_out", "bytes", "seconds", "counters", "application_id"};
     json_t *status = json_pack("{ss si si si si si si s{} so}", "state", state, "computations", 0, "progress",
                                !strcmp(state, "ready"), "rows_in", 0, "rows_out", 0, "bytes", 0, "seconds", 0,
                                "counters", "error", error ? error_to_json(error) : json_null());
@@ -28,6 +28,7 @@ static json_t *status_running(const struct computation *computation)
     json_object_set_new(status, "rows_in", json_integer((json_int_t)control->rows_in));
     json_object_set_new(status, "seconds",
                         json_real((double)(clock_now(CLOCK_MONOTONIC) - computation->started) / SECOND));
+    run_describe_remote(control, status);
     return status;
 }
 

@@ -360,3 +360,16 @@ struct plan *scan_plan(struct arena *arena, struct table *table, struct error *e
     scan->plan.bytes_hint = table->bytes_hint;
     return result < 0 ? NULL : &scan->plan;
 }
+
+const struct part *scan_parts(const struct plan *scan, size_t *count)
+{
+    const struct table *table = ((const struct scan_plan *)scan)->table;
+    *count = table->part_count;
+    return table->is_view ? NULL : table->parts;
+}
+
+char scan_delimiter(const struct plan *scan)
+{
+    const json_t *delimiter = json_object_get(((const struct scan_plan *)scan)->table->description, "delimiter");
+    return json_string_length(delimiter) == 1 ? json_string_value(delimiter)[0] : 0;
+}

@@ -158,3 +158,8 @@ struct plan *dedup_plan(struct arena *arena, const struct dedup_options *options
         return NULL;
     return &dedup->plan;
 }
+
+const struct dedup_options *dedup_settings(const struct plan *dedup)
+{
+    return &((const struct dedup *)dedup)->options;
+}

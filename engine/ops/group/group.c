@@ -226,3 +226,11 @@ struct plan *group_plan(struct arena *arena, const struct plan *input, const str
         return NULL;
     return key_count && !grouping->any_order ? in_key_order(arena, &group->plan, key_count, err) : &group->plan;
 }
+
+struct grouping group_settings(const struct plan *plan, const struct expr **ranking)
+{
+    const struct group *group = (const struct group *)plan;
+    *ranking = group->ranking;
+    return (struct grouping){group->exprs, group->key_count, group->exprs + group->key_count,
+                             plan->schema.count - group->key_count, true};
+}

@@ -237,3 +237,8 @@ struct plan *join_plan(struct arena *arena, const struct join_options *options, 
     estimate(join);
     return &join->plan;
 }
+
+const struct join_options *join_settings(const struct plan *join)
+{
+    return &((const struct join *)join)->options;
+}

@@ -6,6 +6,8 @@
 
 #include "engine/base/options.h"
 #include "engine/base/simd.h"
+#include "engine/input/table.h"
+#include "engine/output/output.h"
 #include "engine/remote/connection.h"
 #include "fs/commands/command.h"
 
@@ -87,9 +89,20 @@ static int print_help(const struct command *command)
     return EXIT_SUCCESS;
 }
 
+static void print_names(const char *label, const char *(*name_at)(size_t index))
+{
+    fputs(label, stdout);
+    for (size_t i = 0; name_at(i); i++)
+        printf(" %s", name_at(i));
+    putchar('\n');
+}
+
 static int print_version(void)
 {
-    printf("rowfs %s\nvector level: %s\n", ROWFS_VERSION, simd_level_name(simd_level));
+    printf("rowfs %s\n", ROWFS_VERSION);
+    print_names("reads:", table_format_at);
+    print_names("writes:", output_extension_at);
+    printf("connectors: %s\nvector level: %s\n", connectors_built(), simd_level_name(simd_level));
     return EXIT_SUCCESS;
 }
 

@@ -9,7 +9,7 @@ INSTALLED := \
 	644:$(BUILD)/rowfs-spec.5:$(PREFIX)/share/man/man5/rowfs-spec.5 \
 	644:$(BUILD)/rowfs@.service:$(UNIT_DIR)/rowfs@.service \
 	644:packaging/completion.bash:$(PREFIX)/share/bash-completion/completions/rowfs \
-	$(foreach schema,$(wildcard docs/schema/*.json),644:$(schema):$(PREFIX)/share/rowfs/$(notdir $(schema)))
+	$(foreach page,README.md $(wildcard docs/*.md docs/schema/*.json),644:$(page):$(PREFIX)/share/doc/rowfs/$(page))
 field = $(word $(1),$(subst :, ,$(2)))
 
 $(BUILD)/rowfs.1 $(BUILD)/rowfs-spec.5: $(BUILD)/%: docs/man/%.scd
@@ -17,20 +17,20 @@ $(BUILD)/rowfs.1 $(BUILD)/rowfs-spec.5: $(BUILD)/%: docs/man/%.scd
 
 .PHONY: install uninstall deb $(BUILD)/rowfs@.service
 $(BUILD)/rowfs@.service: packaging/rowfs@.service.in
-	@mkdir -p $(@D) && sed 's|@PREFIX@|$(PREFIX)|' $< >$@
+	@mkdir -p $(@D) && sed 's|@PREFIX@|$(PREFIX)|' $< >$@.tmp && mv -f $@.tmp $@
 
 install: $(foreach file,$(INSTALLED),$(call field,2,$(file)))
 	@set -e; $(foreach file,$(INSTALLED),install -Dv -m $(call field,1,$(file)) $(call field,2,$(file)) '$(DESTDIR)$(call field,3,$(file))';)
 
 uninstall:
 	@rm -fv $(foreach file,$(INSTALLED),'$(DESTDIR)$(call field,3,$(file))')
-	@rm -dfv '$(DESTDIR)$(PREFIX)/share/rowfs'
+	@rm -dfv $(foreach dir,/docs/schema /docs /,'$(DESTDIR)$(PREFIX)/share/doc/rowfs$(dir)')
 
 # debhelper wants debian/ at the top of a tree that it may clean, so it gets a copy.
 DEB_TREE := build/deb/rowfs-$(VERSION)
 deb:
 	@scripts/setup deb
 	rm -rf build/deb && mkdir -p $(DEB_TREE)
-	cp -r Makefile README.md CHANGELOG.md $(CODE_DIRS) docs examples packaging packaging/debian $(DEB_TREE)
+	cp -r Makefile README.md CHANGELOG.md CONTRIBUTING.md $(CODE_DIRS) docs examples packaging packaging/debian $(DEB_TREE)
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
 	cp build/deb/rowfs_*.deb .

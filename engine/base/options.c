@@ -46,12 +46,24 @@ static int list_find(const char *const *list, const char *name)
     return -1;
 }
 
-static int hint_from_list(const char *const *list, const char *typed, struct error *err)
+static struct nearest nearest_in(const char *const *list, const char *typed)
 {
     struct nearest nearest = {.typed = typed};
     for (; *list; list++)
         nearest_offer(&nearest, *list);
-    return nearest_hint(&nearest, err);
+    return nearest;
+}
+
+struct listing {
+    char text[256];
+};
+
+static struct listing list_names(const char *const *list)
+{
+    struct listing listed = {""};
+    for (size_t i = 0, used = 0; list[i] && used < sizeof listed.text; i++)
+        used += (size_t)snprintf(listed.text + used, sizeof listed.text - used, "%s%s", i ? ", " : "", list[i]);
+    return listed;
 }
 
 int options_check(const json_t *object, const char *const *known, const char *where, struct error *err)
@@ -63,7 +75,9 @@ int options_check(const json_t *object, const char *const *known, const char *wh
     json_object_foreach ((json_t *)object, key, value) {
         if (list_find(known, key) < 0) {
             error_set(err, EINVAL, "unknown key '%s' in %s", key, where);
-            return hint_from_list(known, key, err);
+            struct nearest nearest = nearest_in(known, key);
+            bool alike = nearest.distance < strlen(key);
+            return alike ? nearest_hint(&nearest, err) : error_hint(err, "it takes %s", list_names(known).text);
         }
     }
     return 0;
@@ -115,11 +129,9 @@ int options_choice(const json_t *object, const char *key, const char *const *cho
         *out = position;
         return 0;
     }
-    char listed[256] = "";
-    for (size_t i = 0, used = 0; choices[i] && used < sizeof listed; i++)
-        used += (size_t)snprintf(listed + used, sizeof listed - used, "%s%s", i ? ", " : "", choices[i]);
-    error_set(err, EINVAL, "'%s' cannot be '%s': it takes one of %s", key, chosen, listed);
-    return hint_from_list(choices, chosen, err);
+    error_set(err, EINVAL, "'%s' cannot be '%s': it takes one of %s", key, chosen, list_names(choices).text);
+    struct nearest nearest = nearest_in(choices, chosen);
+    return nearest_hint(&nearest, err);
 }
 
 size_t options_count(const json_t *items)

@@ -44,6 +44,11 @@ size_t table_stem_length(const char *file_name)
     return stem;
 }
 
+const char *table_format_at(size_t index)
+{
+    return index < COUNT_OF(readers) ? readers[index]->name : NULL;
+}
+
 const struct reader *reader_find(const char *name, struct error *err)
 {
     struct nearest nearest = {.typed = name};

@@ -46,6 +46,8 @@ const struct part *scan_parts(const struct plan *scan, size_t *count);
 /* The delimiter of the first file, if that is delimited text and the delimiter one byte; else 0. */
 char scan_delimiter(const struct plan *scan);
 
+/* The values of the option `format`, and then NULL. */
+const char *table_format_at(size_t index);
 /* The length of a file name without its format and compression extensions. */
 size_t table_stem_length(const char *file_name);
 /* The names of the tables in a file that holds several (SQLite, amazon-meta) as a JSON list, else NULL.

@@ -27,6 +27,8 @@ struct output_summary {
     uint64_t rows_start;
 };
 
+/* The extension of each format, and then NULL. */
+const char *output_extension_at(size_t index);
 /* The output extension that ends a view's name, or NULL. It points into name. */
 const char *output_extension(const char *name);
 /* Checks a spec's `output`, which may be NULL, against an extension. */

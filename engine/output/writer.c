@@ -51,6 +51,11 @@ static bool choose_writer(const char *extension, struct output_options *out)
     return false;
 }
 
+const char *output_extension_at(size_t index)
+{
+    return index < COUNT_OF(writers) ? writers[index]->extension : NULL;
+}
+
 const char *output_extension(const char *name)
 {
     const char *dot = strchr(name, '.');

@@ -109,6 +109,13 @@ size_t batch_fault_count(const struct batch *batch)
     return batch->faults.size / sizeof(struct fault);
 }
 
+void batch_first_fault(const struct batch *batch, const struct cursor *cursor, struct error *out)
+{
+    const struct fault *fault = (const struct fault *)batch->faults.data;
+    error_format(out, EINVAL, "%s", batch->fault_text.data + fault->reason);
+    error_locate(out, cursor->source.part->name, cursor->line + fault->line + 1, 0);
+}
+
 static int compare_faults(const void *left, const void *right)
 {
     const struct fault *a = left, *b = right;

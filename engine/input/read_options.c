@@ -112,6 +112,7 @@ static int parse_dialect(struct read_options *options, const json_t *json, struc
         options_integer(json, "skip", 0, INT64_MAX, &options->skip, err) < 0 ||
         options_integer(json, "footer", 0, INT32_MAX, &options->footer, err) < 0)
         return -1;
+    options->quote_given = json_object_get(json, "quote") != NULL;
     if (options->escape == options->quote) /* doubled quotes are always read */
         options->escape = 0;
     const char *delimiter = options->delimiter;

@@ -10,6 +10,7 @@ struct read_options { /* a string or JSON value that was not given is NULL */
     const char *table; /* which one, in a file that holds several */
     const char *delimiter, *comment, *encoding, *date_format, *file_column;
     char quote, escape, decimal; /* 0 for none */
+    bool quote_given;
     enum header_choice header;
     int64_t skip; /* -1 if not given */
     int64_t footer;

@@ -14,6 +14,8 @@ static const struct reader *const readers[] = {
     &json_reader,    &amazon_reader, &lines_reader,        &fixed_reader,  &csv_reader,
 };
 
+#define LONGEST_MAGIC 10 /* what it takes to know every compressed format by its first bytes */
+
 static const char COMPRESSION_EXTENSIONS[] = "gz gzip zst zstd bz2 xz lz4";
 static const char NEUTRAL_EXTENSIONS[] = "txt dat"; /* they say nothing of the format */
 
@@ -92,10 +94,15 @@ bool reader_may_hold_tables(const char *file_name, const struct read_options *op
     return !format || format->list_tables;
 }
 
+static bool is_named_compressed(const char *name)
+{
+    return strip_extension(name, strlen(name), COMPRESSION_EXTENSIONS) < strlen(name);
+}
+
 /* A binary format may start with any bytes, those of a codec too, so only its name can say that it is compressed. */
 static bool may_be_compressed(const char *name, const struct reader *format)
 {
-    if (strip_extension(name, strlen(name), COMPRESSION_EXTENSIONS) < strlen(name))
+    if (is_named_compressed(name))
         return true;
     format = named_format(name, format);
     return !format || format->text;
@@ -105,8 +112,13 @@ const struct reader *reader_choose(struct source *source, const struct part *par
                                    struct run *run, struct error *err)
 {
     const struct reader *reader = options->format;
-    if (source_open(source, part, run, may_be_compressed(part->name, reader), err) < 0 ||
-        (!reader && recognise(source, false, &reader, err) < 0))
+    if (source_open(source, part, run, may_be_compressed(part->name, reader), err) < 0)
+        return NULL;
+    if (!source->compression && source->size < LONGEST_MAGIC && is_named_compressed(part->name)) {
+        error_format(err, EBADMSG, "the file is cut off: it is too short to be compressed data");
+        return NULL;
+    }
+    if (!reader && recognise(source, false, &reader, err) < 0)
         return NULL;
     if (reader && !reader->text)
         return reader;

@@ -68,12 +68,15 @@ int source_decode_text(struct source *source, const char *encoding, struct error
         {{"\xff\xfe", 2}, "UTF-16LE"},  {{"\xfe\xff", 2}, "UTF-16BE"},
     };
     struct span head;
-    if (source_peek(source, 4, &head, err) < 0)
+    if (source_peek(source, 6, &head, err) < 0)
         return -1;
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         if (span_equal((struct span){head.data, MIN(head.size, marks[i].bytes.size)}, marks[i].bytes)) {
             source_skip(source, marks[i].bytes.size);
             encoding = marks[i].encoding;
+            /* A program that took the mark for text has saved it behind one of its own. */
+            if (i == 0 && head.size >= 6 && memcmp(head.data, head.data + 3, 3) == 0)
+                source_skip(source, 3);
             break;
         }
     }

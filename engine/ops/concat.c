@@ -90,6 +90,9 @@ struct stream *aligned_open(const struct plan *input, const uint32_t *columns, s
 static struct stream *concat_open(const struct plan *plan, struct run *run, const struct want *wants, uint32_t count,
                                   struct error *err)
 {
+    for (uint32_t i = 0; i < count; i++)
+        if (column_check_use(&plan->schema.columns[wants[i].column], wants[i].use, err) < 0)
+            return NULL;
     struct concat_stream *self = stream_new(run, sizeof *self, count, err);
     if (!self || !(self->sources = run_array(run, struct source, plan->input_count, err)))
         return NULL;

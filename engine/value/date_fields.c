@@ -9,12 +9,15 @@ static const char *const months[] = {"january", "february", "march",     "april"
                                      "july",    "august",   "september", "october", "november", "december"};
 static const char *const weekdays[] = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 
-/* RFC 5322's names, and central Europe's. Others, such as IST, stand for several offsets. */
+/* RFC 5322's names, and others that stand for one offset. IST, for example, stands for several. */
 static const struct {
     const char *name;
     int hours;
-} zones[] = {{"Z", 0},    {"UTC", 0},  {"GMT", 0},  {"UT", 0},   {"EST", -5}, {"EDT", -4}, {"CST", -6},
-             {"CDT", -5}, {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}, {"CET", 1},  {"CEST", 2}};
+} zones[] = {{"Z", 0},     {"UTC", 0},   {"GMT", 0},   {"UT", 0},   {"EST", -5},  {"EDT", -4},  {"CST", -6},
+             {"CDT", -5},  {"MST", -7},  {"MDT", -6},  {"PST", -8}, {"PDT", -7},  {"CET", 1},   {"CEST", 2},
+             {"WET", 0},   {"WEST", 1},  {"BST", 1},   {"EET", 2},  {"EEST", 3},  {"SAST", 2},  {"HKT", 8},
+             {"SGT", 8},   {"AWST", 8},  {"JST", 9},   {"KST", 9},  {"AEST", 10}, {"AEDT", 11}, {"NZST", 12},
+             {"NZDT", 13}, {"HST", -10}, {"AKST", -9}, {"AKDT", -8}};
 
 /* Some locales put a narrow space before AM and PM. */
 static bool take_spaces(struct spelling *rest)
@@ -83,7 +86,10 @@ static bool take_seconds(struct spelling *rest, struct date_fields *out)
 {
     if (spelling_take_integer(rest, 2, &out->second) != 2)
         return false;
-    bool fraction = rest->end - rest->at >= 2 && (*rest->at == '.' || *rest->at == ',') && is_digit(rest->at[1]);
+    size_t left = (size_t)(rest->end - rest->at);
+    bool fraction = left >= 2 && (*rest->at == '.' || *rest->at == ',') && is_digit(rest->at[1]);
+    fraction |= left >= 4 && *rest->at == ':' && is_digit(rest->at[1]) && is_digit(rest->at[2]) &&
+                is_digit(rest->at[3]); /* SQL Server */
     rest->at += fraction;
     return !fraction || take_fraction(rest, &out->date);
 }
@@ -122,15 +128,30 @@ static bool take_zone(struct spelling *rest, struct date *date)
     return date->has_zone = true;
 }
 
-/* 9:30, 09:30:15.25 or 093015, or 9 with AM or PM; then any zone. */
+/* What JavaScript, Java and Go add after an offset: (Central European Time), [Europe/Paris] or CET. */
+static void take_zone_remark(struct spelling *rest)
+{
+    struct spelling ahead = *rest;
+    take_spaces(&ahead);
+    char first = spelling_peek(&ahead);
+    if ((first == '(' && ahead.end[-1] == ')') || (first == '[' && ahead.end[-1] == ']'))
+        rest->at = rest->end;
+    else if (letters_ahead(&ahead) >= 3 && letters_ahead(&ahead) <= 5 && first <= 'Z')
+        rest->at = ahead.at + letters_ahead(&ahead);
+    take_spaces(rest);
+}
+
+/* 9:30, 09:30:15.25, 09.30.15 or 093015, or 9 with AM or PM; then any zone. */
 static bool take_time(struct spelling *rest, bool compact, struct date_fields *out)
 {
     if (!spelling_take_integer(rest, 2, &out->hour))
         return false;
-    bool minutes = compact || spelling_take(rest, ':');
+    char separator = spelling_peek(rest) == '.' ? '.' : ':';
+    bool minutes = compact || spelling_take(rest, separator);
     if (minutes && spelling_take_integer(rest, 2, &out->minute) != 2)
         return false;
-    if (minutes && (compact ? is_digit(spelling_peek(rest)) : spelling_take(rest, ':')) && !take_seconds(rest, out))
+    if (minutes && (compact ? is_digit(spelling_peek(rest)) : spelling_take(rest, separator)) &&
+        !take_seconds(rest, out))
         return false;
     out->date.has_time = true;
     if (rest->at == rest->end)
@@ -139,8 +160,8 @@ static bool take_time(struct spelling *rest, bool compact, struct date_fields *o
     if (!take_meridiem(rest, out) && !minutes)
         return false;
     take_spaces(rest);
-    if (take_zone(rest, &out->date) && take_spaces(rest))
-        take_word(rest, "UTC"); /* as in +0000 UTC */
+    if (take_zone(rest, &out->date))
+        take_zone_remark(rest);
     return true;
 }
 
@@ -191,13 +212,15 @@ static bool take_after_number(struct spelling *rest, int first_digits, struct da
 {
     struct spelling start = *rest;
     char separator = take_separator(rest);
+    bool spaced = separator == '.' && spelling_take(rest, ' '); /* 4. 3. 2021 */
     int second_digits = separator ? spelling_take_integer(rest, 2, &out->month) : 0;
     if (second_digits) {
-        int year_digits = spelling_take(rest, separator) ? take_year(rest, 4, out) : 0;
+        int year_digits =
+            spelling_take(rest, separator) && (!spaced || spelling_take(rest, ' ')) ? take_year(rest, 4, out) : 0;
         bool short_year = year_digits == 2;
         out->order = separator == '.' ? ORDER_DOTTED : separator == '-' && short_year ? ORDER_SHORT : ORDER_OPEN;
-        bool version = separator == '.' && short_year && first_digits + second_digits < 4; /* 1.2.10 */
-        return year_digits && !version;
+        out->like_version = separator == '.' && short_year && first_digits + second_digits < 4 && out->day <= 20;
+        return year_digits;
     }
     *rest = start;
     take_ordinal(rest);

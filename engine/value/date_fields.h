@@ -13,7 +13,8 @@ enum date_order {
 struct date_fields {
     int year, month, day, hour, minute, second;
     enum date_order order;
-    struct date date; /* all but its seconds */
+    bool like_version; /* 1.2.10 */
+    struct date date;  /* all but its seconds */
 };
 
 /* Each takes the whole text or fails, and leaves the calendar to date_fields_resolve. */

@@ -50,6 +50,8 @@ enum fact {
     NEEDS_SLOT_16 = 1 << 27,
     NEEDS_SLOT_32 = 1 << 28,
     LONG_DECIMALS = 1 << 29,
+
+    NOT_VERSION = 1 << 30, /* 1.2.10 is a date only among others */
 };
 
 #define PLAIN_NUMBER_FACTS (SEEN_NUMBER | PLAIN_NUMBER | NOT_ADDRESS)
@@ -153,6 +155,7 @@ static uint32_t date_facts(struct span cell, struct span text, const char *forma
         return NOT_DATE;
     uint32_t facts = SEEN_DATE | (fields.date.has_time ? HAS_TIME : 0) | (fields.date.has_zone ? HAS_ZONE : 0);
     facts |= fields.date.nanos % 1000 ? LONG_DIGITS : 0;
+    facts |= fields.like_version && !format ? 0 : NOT_VERSION;
     if (fields.order != ORDER_KNOWN)
         return facts | IRREGULAR | order_facts(&fields, day_first, month_first);
     if (by_format)
@@ -243,7 +246,7 @@ static void sift(struct evidence *evidence, const struct judge_hints *hints, str
         facts = NOT_NUMBER | NOT_DATE;
     } else if (unformatted && (seen & PLAIN_DATE)) {
         SIMD_CALL(sift_dates)(sifting);
-        facts = SEEN_DATE | PLAIN_DATE | NOT_NUMBER;
+        facts = SEEN_DATE | PLAIN_DATE | NOT_NUMBER | NOT_VERSION;
         evidence->dates += sifting->plain;
     } else if (unformatted || (!count && (seen & NOT_DATE))) {
         unsigned slot = seen & NEEDS_SLOT_32 ? 32 : seen & NEEDS_SLOT_16 ? 16 : 8;
@@ -300,6 +303,8 @@ static bool choose_number_style(struct type *type, uint32_t seen, const struct j
         type->decimal_comma = (seen & HOLDS_POINT) && hints->delimiter == ';';
     } else if (point_fits != comma_fits) {
         type->decimal_comma = comma_fits;
+    } else if (hints->delimiter == JUDGE_MISLEADING) {
+        type->ambiguous = point_fits;
     } else if (hints->delimiter == ';') { /* 1,234 has decimals here, but 1.234 is written for both */
         type->decimal_comma = !(seen & HOLDS_POINT);
         type->ambiguous = point_fits && (seen & HOLDS_POINT);
@@ -346,13 +351,13 @@ static bool is_number_column(struct type *type, uint32_t seen, const struct judg
 static bool is_date_column(struct type *type, uint32_t seen, const struct judge_hints *hints)
 {
     *type = (struct type){.kind = TYPE_DATE, .plain = !(seen & IRREGULAR), .long_digits = seen & LONG_DIGITS};
-    return !(seen & NOT_DATE) && choose_date_style(type, seen, hints);
+    return !(seen & NOT_DATE) && (hints->forced || (seen & NOT_VERSION)) && choose_date_style(type, seen, hints);
 }
 
 static struct type text_verdict(const struct evidence *evidence, const struct judge_hints *hints)
 {
     struct type type = {.kind = TYPE_TEXT, .decimal_comma = hints->decimal == ','};
-    if (2 * evidence->dates > evidence->values) {
+    if (2 * evidence->dates > evidence->values && (evidence->seen & NOT_VERSION)) {
         type.mostly = TYPE_DATE;
         if (!choose_date_style(&type, evidence->seen, hints) && !format_of(hints))
             type.ambiguous = true; /* both orders occur */

@@ -10,6 +10,9 @@ struct evidence {
     uint64_t values, numbers, dates; /* counted only when asked for */
 };
 
+/* In place of a delimiter whose suggestion the file's other columns go against. */
+#define JUDGE_MISLEADING '\n'
+
 /* What is known beforehand: the dataset's options, and what its dialect suggests. All zero is nothing. */
 struct judge_hints {
     char decimal;            /* '.' or ',' from the option */

@@ -256,6 +256,13 @@ size_t key_bound(const struct key_part *part, size_t cell_size)
     return growth * cell_size + 32;
 }
 
+/* A column is text if its numbers need different decimal marks, and they are numbers all the same. */
+static bool parse_number(struct span cell, const struct type *type, struct number *out)
+{
+    return number_parse(cell, type, out) ||
+           (type->kind == TYPE_TEXT && number_parse(cell, &(struct type){.decimal_comma = !type->decimal_comma}, out));
+}
+
 /* Returns NULL for a null. */
 static char *put_value(char *to, const struct key_part *part, struct span cell)
 {
@@ -266,7 +273,7 @@ static char *put_value(char *to, const struct key_part *part, struct span cell)
     if (part->mode == KEY_SQL)
         return put_sql(to, part, cell);
     struct span text = content(part, cell), parsed = part->trim && !cell_is_quoted(text) ? text : cell;
-    if (part->mode == KEY_NUMBER && number_parse(parsed, &part->type, &number))
+    if (part->mode == KEY_NUMBER && parse_number(parsed, &part->type, &number))
         return put_number(to, &number);
     if (part->mode == KEY_DATE && date_parse(parsed, &part->type, &date))
         return put_date(to, &date);

@@ -17,13 +17,20 @@ static inline bool is_letter(char byte)
     return (unsigned char)((byte | 0x20) - 'a') < 26;
 }
 
+static inline bool is_no_break_space(const char *at)
+{
+    return at[1] == '\xa0' && at[0] == '\xc2';
+}
+
+/* No-break spaces too, which come with text copied from a web page. */
 static inline struct span without_outer_spaces(struct span text)
 {
-    while (text.size && text.data[text.size - 1] == ' ')
-        text.size--;
-    while (text.size && text.data[0] == ' ')
-        text = (struct span){text.data + 1, text.size - 1};
-    return text;
+    const char *start = text.data, *end = text.size ? start + text.size : start;
+    while (start < end && (end[-1] == ' ' || (end - start > 1 && is_no_break_space(end - 2))))
+        end -= end[-1] == ' ' ? 1 : 2;
+    while (start < end && (*start == ' ' || (end - start > 1 && is_no_break_space(start))))
+        start += *start == ' ' ? 1 : 2;
+    return (struct span){start, (size_t)(end - start)};
 }
 
 /* A cell without its quotes and outer spaces. Doubled quotes stay, as no number or date holds a quote. */

@@ -1,15 +1,5 @@
-/* Reads any bytes as a table, under options that the first byte picks, with the vector kernels and again with their
- * portable twins. Both must give the same rows, each of them whole, or the same error. */
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#include <xxhash.h>
-
-#include "engine/base/file.h"
-#include "engine/base/simd.h"
-#include "engine/input/table.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+/* Reads any bytes as a table in one or two parts, under options that the first byte picks. */
+#include "tests/fuzz/tables.h"
 
 static const char *const OPTIONS[] = {
     "{}",
@@ -22,87 +12,14 @@ static const char *const OPTIONS[] = {
     "{\"format\":\"csv\",\"types\":\"integer\"}",
 };
 
-static int digest_reject(void *digest, const char *file, uint64_t line, const char *reason, struct span text,
-                         struct error *err)
-{
-    (void)file, (void)reason, (void)err;
-    *(uint64_t *)digest = XXH64(text.data, text.size, *(uint64_t *)digest + line);
-    return 0;
-}
-
-static int digest_chunk(void *digest, unsigned worker, struct chunk *chunk, struct error *err)
-{
-    (void)worker;
-    chunk->bounds = NULL; /* indexing it afresh proves that its rows are whole */
-    if (chunk_index(chunk, err) < 0)
-        abort();
-    *(uint64_t *)digest = XXH64(chunk->text, chunk->size, *(uint64_t *)digest);
-    return 0;
-}
-
-static int scan_once(struct table *table, struct run_control *control, bool skips, uint64_t *digest, struct error *err)
-{
-    struct run run;
-    struct arena arena = {0};
-    if (run_open(&run, control, err) < 0)
-        return -1;
-    run.reject = skips ? digest_reject : NULL;
-    run.reject_context = digest;
-    struct plan *plan = scan_plan(&arena, table, err);
-    struct stream *stream = plan ? plan_open_all(plan, &run, USE_EQUALITY, err) : NULL;
-    int result = stream ? stream_drain(stream, digest_chunk, digest, err) : -1;
-    stream_close(stream);
-    run_close(&run);
-    arena_release(&arena);
-    return result;
-}
-
-static uint64_t read_table(const struct part *parts, size_t count, json_t *options, bool skips)
-{
-    struct budget budget = {.limit = 8 * MIB};
-    struct run_control control = {.budget = &budget, .threads = 1};
-    struct error err;
-    uint64_t digest = 0;
-    struct table *table = table_open("t", parts, count, options, &control, &err);
-    int result = -1;
-    for (int attempt = 0; table && (result = scan_once(table, &control, skips, &digest, &err)) < 0; attempt++) {
-        if (err.code != ERROR_REDO)
-            break;
-        if (attempt == 3)
-            abort();
-    }
-    table_close(table);
-    return result < 0 ? XXH64(err.message, strlen(err.message), err.line) : digest;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
         return 0;
-    /* A form feed starts a second part. */
-    const uint8_t *end = data + size, *cut = memchr(data + 1, '\f', size - 1);
-    const uint8_t *starts[] = {data + 1, cut ? cut + 1 : end}, *ends[] = {cut ? cut : end, end};
-    struct part parts[2];
-    char paths[2][32];
-    int fds[2];
-    struct error err;
-    for (int i = 0; i < 2; i++) {
-        fds[i] = memfd_create("part", 0);
-        snprintf(paths[i], sizeof paths[i], "/proc/self/fd/%d", fds[i]);
-        parts[i] = (struct part){.path = paths[i], .name = "part", .relative = data[0] & 16 ? "k=%41/part" : "part"};
-        if (file_write(fds[i], starts[i], (size_t)(ends[i] - starts[i]), "part", &err) < 0 ||
-            fstat(fds[i], &parts[i].status) < 0)
-            abort();
-    }
-    json_t *options = json_loads(OPTIONS[data[0] % COUNT_OF(OPTIONS)], 0, NULL);
-    enum simd_level best = simd_level;
-    uint64_t by_vectors = read_table(parts, 2, options, data[0] & 8);
-    simd_level = SIMD_OFF;
-    if (read_table(parts, 2, options, data[0] & 8) != by_vectors)
-        abort();
-    simd_level = best;
-    json_decref(options);
-    close(fds[0]);
-    close(fds[1]);
+    /* A form feed starts the second part. */
+    const char *start = (const char *)data + 1, *end = start + size - 1, *cut = memchr(start, '\f', size - 1);
+    const char *second = cut ? cut + 1 : end;
+    struct span parts[] = {{start, (size_t)((cut ? cut : end) - start)}, {second, (size_t)(end - second)}};
+    fuzz_table(parts, 2, data[0] & 16 ? "k=%41/part" : "part", OPTIONS[data[0] % COUNT_OF(OPTIONS)], data[0] & 8);
     return 0;
 }

@@ -7,12 +7,12 @@
 #include "engine/value/number.h"
 #include "tests/fuzz/tables.h"
 
-#define MAX_INPUT 4096
+#define MOST_BYTES 4096
 
 static bool number_holds(struct span cell, const struct type *type)
 {
     struct number number, again;
-    char text[MAX_INPUT + 8];
+    char text[MOST_BYTES + 8];
     int64_t integer;
     if (!number_parse(cell, type, &number))
         return false;
@@ -53,7 +53,7 @@ static void check_column(const struct chunk *chunk, const struct judge_hints *hi
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *text = (const char *)data, *end = text + MIN(size, MAX_INPUT),
+    const char *text = (const char *)data, *end = text + MIN(size, MOST_BYTES),
                *line_end = memchr(text, '\n', (size_t)(end - text));
     if (!line_end)
         return 0;

@@ -43,6 +43,15 @@ def given(**options):
         "Counted by,Bo\nChecked by,Cy\n\nname,qty\nAl,10\nZoë,9\n",
         "# counted in March, by hand, twice\n#\nname,qty\nAl,10\nZoë,9\n",
         "name,qty\n\nAl,10\n\nZoë,9\n\n",
+        "\ufeff\ufeffname,qty\nAl,10\nZoë,9\n",
+        '"name",   "qty"\n"Al",     "10"\nZoë,        9\n',
+        '"name" "qty"\n"Al" "10"\n"Zoë" "9"\n',
+        "name,qty\n----,---\nAl,10\nZoë,9\n\n(2 rows affected)\n",
+        "name|qty\nAl|10\nZoë|9\n(2 rows)\n",
+        "```csv\nname,qty\nAl,10\nZoë,9\n```\n",
+        "name,qty\nAl,10\nname,qty\nZoë,9\n",
+        '\ufeff"name";"qty"\r\nAl;10\r\n\ufeff"name";"qty"\r\nZoë;9\r\n',
+        "name,qty,\nAl,10,\nname,qty,\nZoë,9,\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(run, text):
@@ -68,6 +77,8 @@ def test_a_byte_order_mark_names_the_encoding_whatever_the_option_says(run, enco
         ("id,10,20\n1,5,6\n2,7,8\n", ["id", "10", "20"]),
         ("0,1,2\n0.5,0.25,1.5\n2.5,0.75,3.5\n", ["0", "1", "2"]),
         (",name\n0,Al\n1,Bo\n", ["c1", "name"]),
+        (",0\n0,10\n1,20\n", ["c1", "0"]),
+        (",0,1\n0,10,11\n1,20,21\n", ["c1", "0", "1"]),
         ("q1,,q3\n1,2,3\n4,5,6\n", ["q1", "c2", "q3"]),
         ("a,a,a_2,,c4\n1,2,3,4,5\n", ["a", "a_3", "a_2", "c4_2", "c4"]),
         ("#id,name\n1,Al\n", ["#id", "name"]),
@@ -195,6 +206,9 @@ def test_a_bad_option_is_refused(run, options, said):
         ('a,"b\n1,2\n', 1, "quote"),
         ('a,b\n1,"say \\"hi\\" now"\n', 2, "escape"),
         ("a,b,c\n1,2,3\n4,5", 3, "cut off"),
+        ('"mpg" "cyl"\n"Car 1" 21 6\n"Car 2" 22 4\n'.replace(" ", "\t"), 2, "skip"),
+        ('id\ttitle\tyear\n1\t"Odd Al\t1990\n2\tThe 12"\t1991\n', 2, '"quote":""'),
+        ('1\x01Al\x014\n2\x01"Bo\x015\n3\x01Cy"\x016\n', 2, '"quote":""'),
         (b"a,b\r\n1,2\r\n3,\xe9\r\n", 3, "encoding"),
         (b"a,\xe9\n1,2\n", 1, "encoding"),
         (b"a,b\n1,\xc3", 2, "UTF-8"),
@@ -207,8 +221,50 @@ def test_a_fault_is_named_with_its_file_and_line(run, content, line, said):
     assert f"t.csv, line {line}:" in message and said in message
 
 
-def test_a_spreadsheet_under_the_name_of_a_csv_file_is_named_as_one(run):
-    assert "spreadsheet" in run.error(COPY, {"t.csv": b"PK\x03\x04\x14\x00\x06\x00"})
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b"PK\x03\x04\x14\x00\x06\x00", "spreadsheet"),
+        ("<!DOCTYPE html>\n<title>Sign in</title>\n", "web page"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 12\n", "LFS"),
+    ],
+)
+def test_something_else_under_the_name_of_a_csv_file_is_named(run, content, said):
+    assert said in run.error(COPY, {"t.csv": content})
+
+
+@pytest.mark.parametrize("start", [b"", b"\x1f", b"\x1f\x8b"])
+def test_a_compressed_part_cut_off_in_its_first_bytes_is_not_an_empty_part(run, start):
+    assert "cut off" in run.error(COPY, {"t/1.csv": STOCK, "t/2.csv.gz": start})
+
+
+def test_the_header_that_r_writes_without_a_name_for_row_names_is_explained(run):
+    files = {"t.txt": '"mpg" "cyl"\n"Car 1" 21 6\n"Car 2" 22 4\n'}
+    assert "as R writes it" in run.error(COPY, files)
+    assert run(COPY, files, given(skip=1, columns=["car", "mpg", "cyl"])) == "car,mpg,cyl\nCar 1,21,6\nCar 2,22,4\n"
+
+
+def test_quotes_that_join_lines_like_rows_are_taken_once_named_or_proved(run):
+    rows = '1\t"x\ty\nz\tw"\t5\n'
+    expected = '1,"x\ty\nz\tw",5\n'
+    assert run(COPY, {"t.tsv": "a\tb\tc\n" + rows}, given(quote='"')) == "a,b,c\n" + expected
+    assert run(COPY, {"t.tsv": 'a\tb\tc\n0\t"p\nq"\t4\n' + rows}) == 'a,b,c\n0,"p\nq",4\n' + expected
+
+
+@pytest.mark.parametrize("simd", SIMD_LEVELS)
+def test_headers_are_passed_over_in_long_files_joined_with_cat(run, simd):
+    rows = "".join(f"{number},x\n" for number in range(30000))
+    assert run(COPY, {"t.csv": f"a,b\n{rows}" * 3}, simd=simd) == "a,b\n" + rows * 3
+
+
+def test_a_row_of_text_that_repeats_a_guessed_header_is_kept(run):
+    assert run(COPY, {"t.csv": "Al,Oslo\nBo,Lima\nAl,Oslo\n"}) == "Al,Oslo\nBo,Lima\nAl,Oslo\n"
+
+
+def test_a_part_with_semicolons_and_decimal_commas_may_follow_one_with_commas(run):
+    assert (
+        run(COPY, {"t/1.csv": "id,kg\n1,4\n", "t/2.csv": "id;kg\n2;2,5\n3;9,25\n"}) == 'id,kg\n1,4\n2,"2,5"\n3,"9,25"\n'
+    )
 
 
 def test_bad_rows_are_set_aside_and_counted(mount):

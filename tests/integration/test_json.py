@@ -57,10 +57,32 @@ def test_empty_parts_add_nothing(run):
     assert run(ALL, {"t/0.json": "[ ]", "t/1.json": "", "t/2.json": '[{"a":1}]', "t/3.jsonl": "\n"}) == "a\n1\n"
 
 
+def test_what_python_writes_for_missing_and_infinite_values_is_read(run):
+    text = '{"n":1.5,"s":NaN,"x":Infinity}\n{"n":NaN,"s":"a","x":-Infinity}\n'
+    assert run(ALL, {"t.jsonl": text}) == "n,s,x\n1.5,,Infinity\n,a,-Infinity\n"
+
+
+@pytest.mark.parametrize(
+    "later, expected",
+    [
+        ('{"ID":2,"\\u00c9":3}', "id,é\n1,0\n2,3\n"),
+        ('{"ID":2,"id":3}', "id,é,ID\n1,0,\n3,,2\n"),
+        ('{"id":2,"x":3}\n{"X":4}', "id,é,x\n1,0,\n2,,3\n,,4\n"),
+    ],
+)
+def test_parts_are_aligned_ignoring_case_unless_an_object_has_both_spellings(run, later, expected):
+    spec = {"name": "v", "dedup": {"from": "t"}}
+    assert run(spec, {"t/1.jsonl": '{"id":1,"é":0}', "t/2.jsonl": later}) == expected
+
+
+def test_an_array_with_no_objects_is_refused_for_that(run):
+    assert "t.json, line 1: bad JSON at '[1,2]]': a row must be an object" in run.error(ALL, {"t.json": "[[1,2]]"})
+
+
 BAD_ROWS = [
     (b'{"a":01}', "leading zero"),
     (b'{"a":1.}', "not a string, number"),
-    (b'{"a":NaN}', "at 'NaN}"),
+    (b'{"a":[NaN]}', "at 'NaN]}"),
     (b'{"a":tru}', "not a string, number"),
     (b'{"a":1,}', "key in double quotes"),
     (b'{"a" 1}', "colon"),

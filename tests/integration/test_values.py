@@ -35,7 +35,7 @@ def as_json(run, values, delimiter=",", **options):
 @pytest.mark.parametrize(
     "values, delimiter, expected",
     [
-        (["1", "-0", "+9", " 7 ", "", "NA", "\\N"], ",", ["1", "-0", "9", "7", "null", "null", "null"]),
+        (["1", "-0", "+9", "\u00a07 ", "", "NA", "\\N"], ",", ["1", "-0", "9", "7", "null", "null", "null"]),
         ([".5", "5.", "1E+03", "01.50", "\u22122.5"], ",", ["0.5", "5", "1E+03", "1.50", "-2.5"]),
         (["1,200.5", "12,34,567", "1'000"], ",", ["1200.5", "1234567", "1000"]),
         (["1,200", "950"], ",", ["1200", "950"]),
@@ -91,10 +91,41 @@ def test_a_column_that_is_not_all_numbers_or_all_dates_is_text(run, values):
         ("04/Mar/2021:09:30:15 +0530", "2021-03-04T09:30:15+05:30"),
         ("0001-01-01 03:04:05.123456+00", "0001-01-01T03:04:05.123456Z"),
         ("20210304T093015Z", "2021-03-04T09:30:15Z"),
+        ("04-MAR-21 09.30.15.250000 PM", "2021-03-04 21:30:15.250000"),
+        ("Mar  4 2021  9:30:15:250AM", "2021-03-04 09:30:15.250"),
+        ("Thu Mar 04 2021 09:30:15 GMT+0100 (Central European Standard Time)", "2021-03-04T09:30:15+01:00"),
+        ("2021-03-04T09:30+01:00[Europe/Paris]", "2021-03-04T09:30:00+01:00"),
+        ("2021-03-04 09:30:15 +0300 MSK", "2021-03-04T09:30:15+03:00"),
+        ("Sun Jun 13 09:30:15 BST 2021", "2021-06-13T09:30:15+01:00"),
+        ("4. 3. 2021", "2021-03-04"),
+        ("4.3.2021 9.30", "2021-03-04 09:30:00"),
     ],
 )
 def test_dates_are_iso_text_in_sql(run, value, iso):
     assert column(run("SELECT x || '' AS x FROM t", table([value, "N/A"]))) == [iso, ""]
+
+
+def test_dates_that_look_like_versions_are_dates_among_others(run):
+    ordered = ["2.12.20", "14.3.21", "25.3.21", "1.1.22"]
+    assert column(run(by_x(), table(ordered[::-1]))) == ordered
+
+
+def test_numbers_with_different_decimal_marks_sort_by_value(run):
+    ordered = ["1.5", "2,5", "9,25", "10.5"]
+    assert column(run(by_x(), table(ordered[::-1], ";"))) == ordered
+
+
+@pytest.mark.parametrize("text", ["p\tq\n9,25\t1.500\n7,5\t950\n", "p;q\n9.25;1,500\n7.5;950\n"])
+def test_a_delimiter_suggests_no_decimal_mark_if_another_column_goes_against_it(run, text):
+    assert "decimal is needed" in run.error("SELECT sum(q) FROM t", {"t.csv": text})
+    assert run("SELECT sum(p) AS p FROM t") == "p\n16.75\n"
+
+
+def test_clashing_styles_are_no_key_after_an_override(run):
+    files = {"a.csv": "id,x\n1,13/04/2021\n", "b.csv": "id,x\n2,04/13/2021\n"}
+    spec = {"name": "v", "join": {"from": ["a", "b"], "on": "id", "how": "override"}}
+    assert run(spec, files) == "id,x\n1,13/04/2021\n2,04/13/2021\n"
+    assert "different styles" in run.error(spec | {"expect": {"unique": "x"}})
 
 
 def test_times_with_zones_sort_by_instant(run):
@@ -144,11 +175,12 @@ def test_one_late_date_settles_the_order_for_all(run):
     assert column(run(by_x() | {"limit": 2}, table(values))) == ["13/01/2021", "04/03/2021"]
 
 
-@pytest.mark.parametrize("first, second", [("13/04/2021", "04/13/2021"), ("1.5", '"2,5"')])
-def test_inputs_in_clashing_styles_are_not_sorted_together(run, first, second):
-    files = {"a.csv": f"id,x\n1,{first}\n", "b.csv": f"id,x\n2,{second}\n"}
-    assert "different styles" in run.error({"name": "v", "sort": {"from": ["a", "b"], "by": "x"}}, files)
-    assert run({"name": "v", "sort": {"from": ["a", "b"], "by": "id"}}) == f"id,x\n1,{first}\n2,{second}\n"
+@pytest.mark.parametrize("low, high", [("13/04/2021", "04/14/2021"), ("9.5", '"10,5"')])
+def test_inputs_in_clashing_styles_are_sorted_by_value_but_give_a_column_that_is_no_key(run, low, high):
+    files = {"a.csv": f"id,x\n2,{high}\n", "b.csv": f"id,x\n1,{low}\n"}
+    both = {"name": "t", "sort": {"from": ["a", "b"], "by": "x"}}
+    assert run(both, files) == f"id,x\n1,{low}\n2,{high}\n"
+    assert "different styles" in run.error([both, {"name": "v", "sort": {"from": "t", "by": "x"}}])
 
 
 def test_an_input_with_no_style_takes_on_the_other(run):

@@ -51,7 +51,7 @@ static size_t make_text(char *text, const struct csv_file *file, uint32_t width)
         for (uint32_t field = 0; field < width; field++) {
             to = put_value(to, file, oddness);
             if (field + 1 < width || file->trailing)
-                to = stpcpy(stpcpy(to, file->dialect.delimiter.data), file->dialect.padded ? " " : "");
+                to = stpcpy(stpcpy(to, file->dialect.delimiter.data), file->dialect.padded ? &"   "[pick(3)] : "");
         }
         to = stpcpy(to, line_ends[pick(kinds_of_end)]);
     }

@@ -105,7 +105,8 @@ ALWAYS_INLINE bool rows_are_whole(const char *text, const struct csv_index *inde
     const uint32_t *bound = index->bounds + first * width;
     for (size_t start = *bound; first < end; first++) {
         bound += width;
-        if (unlikely(text[*bound - (size_t)1] != '\n' || *bound - start == blank))
+        uint64_t tail = load64(text + *bound - 8);
+        if (unlikely(tail >> 56 != '\n' || *bound - start == blank || (tail & index->tail_mask) == index->odd_tail))
             return false;
         start = *bound;
     }
@@ -157,7 +158,7 @@ ALWAYS_INLINE size_t after_last(uint64_t mask, size_t at, size_t otherwise)
 bool SIMD_NAME(csv_find_edits)(const char *text, size_t size, struct csv_rewrite *rewrite)
 {
     struct carries carries = {.after_separator = 1};
-    uint64_t after_return = 0, after_delimiter = 0, faults = 0;
+    uint64_t after_return = 0, in_padding = 0, faults = 0;
     uint64_t stray = rewrite->quotes ? 0 : UINT64_MAX;
     size_t value_start = 0, taken = 0, added = 0;
     char delimiter = rewrite->delimiter;
@@ -176,7 +177,10 @@ bool SIMD_NAME(csv_find_edits)(const char *text, size_t size, struct csv_rewrite
         uint64_t drop = quoting.enclosing | (newlines & shift_in(returns & ends, &after_return));
         uint64_t before_value = separators;
         if (padded) {
-            uint64_t spaces = vector_equal(bytes, ' ') & shift_in(delimiters, &after_delimiter);
+            uint64_t spaces = vector_equal(bytes, ' ') & valid;
+            spaces &=
+                ~(spaces + (spaces & (delimiters << 1 | in_padding))); /* the carry clears each run that they start */
+            in_padding = (delimiters | spaces) >> 63;
             before_value |= spaces;
             drop |= spaces;
         }

@@ -8,14 +8,15 @@
 enum csv_outcome {
     CSV_DONE,
     CSV_REWRITE, /* not in chunk form, though csv_rewrite may bring it there */
-    CSV_RAGGED,  /* the cells are indexed, but some rows are blank or of another width */
+    CSV_RAGGED,  /* the cells are indexed, but some rows are blank, of another width, or odd */
     CSV_NO_ROOM,
 };
 
 struct csv_index {
     uint32_t width;
-    bool trusted;     /* the text is known to be in chunk form, with any rows of nulls */
-    uint32_t *bounds; /* with slack */
+    bool trusted;                 /* the text is known to be in chunk form, with any rows of nulls */
+    uint64_t odd_tail, tail_mask; /* a row is odd if these are its last eight bytes, under the mask */
+    uint32_t *bounds;             /* with slack */
     size_t room;
 
     uint32_t rows; /* the whole ones; an unfinished record may follow them */

@@ -220,7 +220,8 @@ static bool pass_separator(struct parser *parser)
         bool spaced = *parser->at == ' ';
         parser->record->spaced += spaced;
         parser->record->bare += !spaced && *parser->at != parser->dialect->quote;
-        parser->at += spaced && parser->dialect->padded;
+        while (parser->dialect->padded && parser->at < parser->end && *parser->at == ' ')
+            parser->at++;
     }
     return true;
 }

@@ -16,7 +16,7 @@ struct dialect {
     struct span delimiter, comment;
     const json_t *widths;
     char quote, escape; /* 0 for none */
-    bool padded;        /* a space after a delimiter belongs to it */
+    bool padded;        /* spaces after a delimiter belong to it */
 };
 
 enum record_status {

@@ -7,10 +7,11 @@
 #include "engine/input/csv/sniff.h"
 #include "engine/input/names.h"
 #include "engine/input/utf8.h"
+#include "engine/value/judge.h"
 
 #define SAMPLE_BYTES (16 * KIB)
 
-/* Files that people take for tables, and that are no text. */
+/* Files that people take for tables, and that are none. */
 static int refuse_binary(struct span head, struct error *err)
 {
     static const struct {
@@ -18,11 +19,20 @@ static int refuse_binary(struct span head, struct error *err)
     } kinds[] = {{"PK\x03\x04", "a zip archive or a spreadsheet"},
                  {"\xd0\xcf\x11\xe0", "a spreadsheet or another office document"},
                  {"PAR1\x15", "a Parquet file"},
-                 {"%PDF-", "a PDF document"}};
+                 {"%PDF-", "a PDF document"},
+                 {"7z\xbc\xaf", "a 7z archive"},
+                 {"x\x9c", "zlib data"},
+                 {"\x1f\x8b\x08", "compressed twice"},
+                 {"<!doctype html", "a web page"},
+                 {"<html>", "a web page"},
+                 {"<html ", "a web page"},
+                 {"<?xml ", "an XML document"},
+                 {"version https://git-lfs.", "a Git LFS pointer"}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (head.size >= strlen(kinds[i].magic) && memcmp(head.data, kinds[i].magic, strlen(kinds[i].magic)) == 0) {
+        if (head.size >= strlen(kinds[i].magic) &&
+            strncasecmp(head.data, kinds[i].magic, strlen(kinds[i].magic)) == 0) {
             error_format(err, EINVAL, "the file is %s, which is not a format that can be read", kinds[i].kind);
-            return error_hint(err, "save it as CSV");
+            return error_hint(err, "save it as CSV, or set \"format\" to read it as text");
         }
     }
     size_t size = MIN(head.size, 64), zeros = 0;
@@ -79,7 +89,8 @@ static int sniff_dialect(const struct cursor *cursor, struct sniff *sniff, struc
         if (sniff_with(sniff, first->dialect, err) < 0)
             return -1;
         uint32_t count = sample_usual_count(&sniff->sample, 0);
-        if (count == first->columns.count || (count > 1 && !first->has_header))
+        bool divides_top = count < 2 || sniff->sample.rows[0].count > 1;
+        if (divides_top && (count == first->columns.count || (count > 1 && !first->has_header)))
             return 0;
     }
     return sniff_delimiter(sniff, given, err);
@@ -237,6 +248,76 @@ static void drop_spare_columns(struct cursor *cursor)
     }
 }
 
+/* Call once the cursor has its columns. */
+static void find_header_tail(struct csv_file *file, uint32_t width)
+{
+    file->header_tail = file->tail_mask = 0;
+    if (!file->header_text.size)
+        return;
+    struct span cells = file->header_cells;
+    size_t size = cells.size + (width - file->named) + 1;
+    for (size_t at = size - MIN(size, 8); at < size; at++) {
+        uint8_t byte = at < cells.size ? cells.data[at] : at + 1 < size ? ',' : '\n';
+        file->header_tail = file->header_tail >> 8 | (uint64_t)byte << 56;
+        file->tail_mask = file->tail_mask >> 8 | (uint64_t)0xff << 56;
+    }
+}
+
+/* Keeps the header's lines, and any that underlines them. */
+static int keep_header(struct cursor *cursor, const struct sniff *sniff, struct error *err)
+{
+    struct csv_file *file = cursor->state;
+    const struct csv_file *first = cursor->first;
+    const struct sample_row *top = &sniff->sample.rows[sniff->titles];
+    const char *after = sniff->text.data + top->end, *next_end = memchr(after, '\n', sniff->text.size - top->end);
+    size_t size = top->end - top->start, underline = next_end ? (size_t)(next_end + 1 - after) : 0;
+    underline = filler_is_underline((struct span){after, underline}) ? underline : 0;
+    const char *line = arena_copy(&cursor->arena, after - size, size + underline, err);
+    if (!line)
+        return -1;
+    file->header_line = (struct span){line, size + underline};
+    file->header_lines = top->lines + (underline > 0);
+    bool is_certain =
+        first ? first->header_text.size > 0 : sample_judge_row(&sniff->sample, sniff->titles) == FIRST_ROW_NAMES;
+    if (!is_certain || top->values < 2 || top->filled > cursor->schema.count)
+        return 0;
+    while (line[size - 1] == '\n' || line[size - 1] == '\r')
+        size--;
+    struct span start = sample_cell(&sniff->sample, sniff->titles, 0);
+    struct span last = sample_cell(&sniff->sample, sniff->titles, top->filled - 1);
+    file->header_text = (struct span){line, size};
+    file->named = top->filled;
+    file->header_cells.size = (size_t)(last.data + last.size - start.data);
+    file->header_cells.data = arena_copy(&cursor->arena, start.data, file->header_cells.size, err);
+    if (!file->header_cells.data)
+        return -1;
+    find_header_tail(file, cursor->schema.count);
+    return 0;
+}
+
+/* Quotes are trusted where the option names them, or once they have held a line end that plainly ends no row. */
+static bool doubts_quotes(const struct cursor *cursor, const struct sniff *sniff)
+{
+    const struct csv_file *file = cursor->state;
+    struct span delimiter = file->dialect.delimiter;
+    if (cursor->options->quote_given || delimiter.size != 1 || !strchr("\t\x01|", delimiter.data[0]) ||
+        file->columns.count < 2)
+        return false;
+    for (const struct sample_row *row = sniff->sample.rows; row < sniff->sample.rows + sniff->sample.count; row++) {
+        struct span record = {sniff->text.data + row->start, row->end - row->start};
+        if (row->lines > 1 && !csv_lines_are_rows(&file->dialect, record, file->columns.count))
+            return false;
+    }
+    return true;
+}
+
+/* The delimiter suggests a decimal mark, unless some column shows the other one. */
+static char number_hint(const struct csv_file *file, const struct sample *sample, uint32_t first_row)
+{
+    char delimiter = (char)(file->dialect.delimiter.size == 1 ? file->dialect.delimiter.data[0] : 0);
+    return (char)(sample_shows_decimal(sample, first_row, delimiter == ';' ? '.' : ',') ? JUDGE_MISLEADING : delimiter);
+}
+
 static int read_start(struct cursor *cursor, struct sniff *sniff, struct dialect given, struct error *err)
 {
     struct csv_file *file = cursor->state;
@@ -244,8 +325,6 @@ static int read_start(struct cursor *cursor, struct sniff *sniff, struct dialect
     if (take_sample(cursor, sniff, given, err) < 0)
         return -1;
     file->dialect = sample->dialect;
-    if (file->dialect.delimiter.size == 1)
-        cursor->delimiter = file->dialect.delimiter.data[0];
     if (!sample->count) {
         source_skip(&cursor->source, sniff->text.size);
         return 0;
@@ -260,18 +339,18 @@ static int read_start(struct cursor *cursor, struct sniff *sniff, struct dialect
         if (row->filled <= file->columns.count)
             file->filled = MAX(file->filled, row->filled);
     drop_spare_columns(cursor);
-    file->trailing = sample_usual_count(sample, sniff->titles + file->has_header) == cursor->schema.count + 1;
+    uint32_t first_row = sniff->titles + file->has_header;
+    file->trailing = sample_usual_count(sample, first_row) == cursor->schema.count + 1;
+    file->header_is_short = file->has_header && file->trailing && sample->rows[first_row].filled > file->columns.count;
+    file->doubts_quotes = doubts_quotes(cursor, sniff);
+    if (!cursor->first)
+        cursor->delimiter = number_hint(file, sample, first_row);
 
     /* A first row of nulls is not in the sample, so with no title or header nothing is passed over. */
     uint64_t above = sniff->titles || file->has_header ? top->line : 0;
     file->skipped_lines = cursor->line + above;
-    if (file->has_header) {
-        file->header_line.size = top->end - top->start;
-        file->header_line.data = arena_copy(&cursor->arena, sniff->text.data + top->start, file->header_line.size, err);
-        file->header_lines = top->lines;
-        if (!file->header_line.data)
-            return -1;
-    }
+    if (file->has_header && keep_header(cursor, sniff, err) < 0)
+        return -1;
     cursor->line += above + file->header_lines;
     source_skip(&cursor->source, (above ? top->start : 0) + file->header_line.size);
     return 0;
@@ -287,6 +366,7 @@ static bool follow_first(struct cursor *cursor, struct span head)
         return false;
     *(struct csv_file *)cursor->state = *first;
     drop_spare_columns(cursor);
+    find_header_tail(cursor->state, cursor->schema.count);
     cursor->line += first->header_lines;
     source_skip(&cursor->source, line.size);
     return true;

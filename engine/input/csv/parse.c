@@ -6,19 +6,26 @@
 #include "engine/input/csv/csv.h"
 #include "engine/input/utf8.h"
 
-bool csv_is_filler(struct span line)
+bool csv_lines_are_rows(const struct dialect *dialect, struct span record, uint32_t width)
 {
-    while (line.size && (line.data[line.size - 1] == ' ' || line.data[line.size - 1] == '\x1a'))
-        line.size--;
-    return !line.size;
+    uint32_t values = 1;
+    for (size_t i = 0; i < record.size; i++) {
+        if (record.data[i] == '\n' && values != width)
+            return false;
+        values = record.data[i] == '\n' ? 1 : values + (record.data[i] == dialect->delimiter.data[0]);
+    }
+    return values == width || record.data[record.size - 1] == '\n';
 }
 
-static const char *surplus_hint(const struct dialect *dialect, uint32_t width)
+static const char *surplus_hint(const struct csv_file *file, uint32_t width)
 {
+    const struct dialect *dialect = &file->dialect;
     if (dialect->split == SPLIT_WIDTHS)
         return "the line is longer than \"widths\" add up to";
     if (width == 1)
         return "set \"delimiter\", or \"skip\" for a title, or \"format\":\"lines\"";
+    if (file->header_is_short)
+        return "if the header lacks a name, as R writes it, give all the names in \"columns\" and set \"skip\"";
     return "quote a value that holds the delimiter, or set \"delimiter\", \"skip\" or \"on_error\":\"skip\"";
 }
 
@@ -27,10 +34,16 @@ static int check_record(const struct csv_file *file, const struct record *record
 {
     if (!utf8_valid(record->text))
         return utf8_refuse(err);
+    if (file->doubts_quotes && record->lines > 1 &&
+        csv_lines_are_rows(&file->dialect, record->text, file->columns.count)) {
+        error_format(err, EINVAL, "a quote here joins %u lines that each look like a row", record->lines);
+        return error_hint(err,
+                          "set \"quote\":\"\" if quotes are ordinary characters in this file, or \"quote\":\"\\\"\"");
+    }
     if (record->filled > MAX(width, file->columns.count)) {
         error_format(err, EINVAL, "the row has %u values, but there %s only %u column%s", record->filled,
                      width == 1 ? "is" : "are", width, width == 1 ? "" : "s");
-        return error_hint(err, "%s", surplus_hint(&file->dialect, width));
+        return error_hint(err, "%s", surplus_hint(file, width));
     }
     if (record->count < width && !record->has_line_end) {
         error_format(err, EINVAL, "the file is cut off: its last row has %u of %u values and no line end",
@@ -64,6 +77,15 @@ static int add_row(const struct csv_file *file, struct batch *batch, const struc
     return 0;
 }
 
+static bool is_row(const struct csv_file *file, struct span line, uint32_t width)
+{
+    if (width > 1 && filler_matches(line))
+        return false;
+    if (line.size > 3 && memcmp(line.data, "\ufeff", 3) == 0)
+        line = (struct span){line.data + 3, line.size - 3};
+    return !span_equal(line, file->header_text);
+}
+
 static int parse_by_records(const struct csv_file *file, struct batch *batch, struct error *err)
 {
     struct span text = batch->morsel.text;
@@ -77,7 +99,7 @@ static int parse_by_records(const struct csv_file *file, struct batch *batch, st
             break;
         if (status == RECORD_BAD && batch_reject(batch, batch->lines, record.text, err) < 0)
             return -1;
-        if (status == RECORD_ROW && !(batch->chunk->width > 1 && csv_is_filler(record.text)) &&
+        if (status == RECORD_ROW && is_row(file, record.text, batch->chunk->width) &&
             add_row(file, batch, &record, err) < 0)
             return -1;
         batch->lines += record.lines;

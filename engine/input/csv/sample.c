@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "engine/input/csv/filler.h"
 #include "engine/value/date.h"
 #include "engine/value/judge.h"
 #include "engine/value/number.h"
@@ -58,6 +59,8 @@ int sample_read(struct sample *sample, const struct dialect *dialect, struct spa
         row.bad = status == RECORD_BAD;
         if (row.bad)
             record = (struct record){.lines = 1, .count = 1};
+        if (status == RECORD_ROW && sample->count && filler_is_underline(record.text))
+            status = RECORD_COMMENT;
         bool counts = row.bad || (status == RECORD_ROW && record.filled && without_outer_spaces(record.text).size);
         if (counts && add_row(sample, row, &record, err) < 0)
             return -1;
@@ -134,9 +137,21 @@ struct column_survey {
     bool repeats_top;
 };
 
+/* As a header is repeated in files joined with cat, each perhaps with its byte-order mark. */
+static bool repeats_row(const struct sample *sample, uint32_t row, uint32_t top, uint32_t count)
+{
+    struct span start = sample_cell(sample, row, 0);
+    uint32_t column = memmem(start.data, MIN(start.size, 4), "\ufeff", 3) != NULL;
+    while (column < count && span_equal(sample_cell(sample, row, column), sample_cell(sample, top, column)))
+        column++;
+    return count > 1 && column == count;
+}
+
 static void survey_columns(const struct sample *sample, uint32_t top, struct column_survey *columns, uint32_t count)
 {
     for (uint32_t row = top; row < MIN(sample->count, top + ROWS_ASKED); row++) {
+        if (row > top + 1 && repeats_row(sample, row, top, count))
+            continue;
         for (struct column_survey *column = columns; column < columns + count; column++) {
             struct span cell = sample_cell(sample, row, (uint32_t)(column - columns));
             if (row == top) {
@@ -154,7 +169,7 @@ static void survey_columns(const struct sample *sample, uint32_t top, struct col
 }
 
 /* Numbers that name columns: years, or positions as pandas writes them. They rise or fall by an even step, and the
- * values below them are of another kind. */
+ * values below them are of another kind, or stand beside an index that has no name. */
 static bool numbers_are_names(const struct column_survey *columns, uint32_t count)
 {
     int previous = 0, step = 0, numbers = 0, years = 0, below = 0, years_below = 0, near_years = 0, integers = 0;
@@ -178,7 +193,9 @@ static bool numbers_are_names(const struct column_survey *columns, uint32_t coun
     }
     if (numbers && years == numbers)
         return numbers == 1 ? count > 1 && below && !near_years : abs(step) <= 10 && years_below * 2 <= below;
-    return numbers > 1 && step == 1 && previous == numbers - 1 && below && !integers;
+    bool positions = numbers && previous == numbers - 1 && (numbers == 1 || step == 1);
+    bool indexed = !columns->top.size && (uint32_t)numbers + 1 == count && !columns->shapes[SHAPE_NULL];
+    return positions && (indexed || (numbers > 1 && below && !integers));
 }
 
 enum vote {
@@ -247,6 +264,20 @@ unsigned sample_typed_percent(const struct sample *sample, uint32_t first)
         }
     }
     return values ? typed * 100 / values : 0;
+}
+
+bool sample_shows_decimal(const struct sample *sample, uint32_t first, char mark)
+{
+    for (uint32_t column = 0; first < sample->count && column < MIN(sample->rows[first].count, COLUMNS_ASKED);
+         column++) {
+        struct evidence evidence = {0};
+        for (uint32_t row = first; row < MIN(sample->count, first + ROWS_ASKED); row++)
+            judge_cell(&evidence, &(struct judge_hints){0}, sample_cell(sample, row, column));
+        if (judge_verdict(&evidence, &(struct judge_hints){.decimal = mark}).kind == TYPE_NUMBER &&
+            judge_verdict(&evidence, &(struct judge_hints){.decimal = mark == '.' ? ',' : '.'}).kind == TYPE_TEXT)
+            return true;
+    }
+    return false;
 }
 
 /* What the rows above a candidate for the table's first row have in common. */

@@ -43,4 +43,6 @@ uint32_t sample_count_titles(const struct sample *sample);
 uint32_t sample_usual_count(const struct sample *sample, uint32_t first);
 /* The share of the values in the rows from `first` on that are numbers or dates, in percent. */
 unsigned sample_typed_percent(const struct sample *sample, uint32_t first);
+/* Whether some column holds numbers that only this decimal mark can read. */
+bool sample_shows_decimal(const struct sample *sample, uint32_t first, char mark);
 #endif

@@ -69,14 +69,26 @@ static uint64_t merit(const struct sniff *sniff, const struct candidate *candida
     return merit << 32 | sample->rows[sniff->titles].count;
 }
 
+/* As R's write.table starts a file. */
+static bool starts_with_quoted_words(const struct sniff *sniff)
+{
+    const struct sample_row *row = sniff->sample.rows;
+    const char *line = sniff->text.data + row->start, *second = memchr(line + 1, '"', row->end - row->start - 1);
+    return line[0] == '"' && second && line + (row->end - row->start) - second > 2 && second[1] == ' ' &&
+           second[2] == '"';
+}
+
 /* Spaces stand inside values far more often than between them, so it takes a table that is even and has numbers. */
 static bool is_table_of_words(const struct sniff *sniff)
 {
     const struct sample *sample = &sniff->sample;
+    if (sample->count && sample->rows[0].count > 1 && starts_with_quoted_words(sniff))
+        return true;
     if (sample->count < sniff->titles + 2 || agreement(sniff) < 100)
         return false;
     unsigned typed = sample_typed_percent(sample, sniff->titles);
-    return typed == 100 || (typed && sample_judge_row(sample, sniff->titles) == FIRST_ROW_NAMES);
+    bool quoted = sniff->text.data[sample->rows[sniff->titles].start] == '"';
+    return typed == 100 || (typed && (quoted || sample_judge_row(sample, sniff->titles) == FIRST_ROW_NAMES));
 }
 
 int sniff_delimiter(struct sniff *sniff, struct dialect dialect, struct error *err)

@@ -16,6 +16,8 @@ static int index_text(const struct csv_file *file, struct chunk *chunk, struct s
             return -1;
         *index = (struct csv_index){.width = chunk->width,
                                     .trusted = file->trusted,
+                                    .odd_tail = file->tail_mask ? file->header_tail : 1,
+                                    .tail_mask = file->tail_mask,
                                     .bounds = (uint32_t *)chunk->bound_store.data,
                                     .room = chunk->bound_store.capacity / sizeof(uint32_t)};
         enum csv_outcome outcome = SIMD_CALL(csv_index)(text.data, text.size, index);
@@ -62,6 +64,12 @@ static int add_mended_row(struct batch *batch, struct span row, uint32_t count, 
     return 0;
 }
 
+static bool may_be_header(const struct csv_file *file, struct span row)
+{
+    uint64_t tail = load64(row.data + row.size - 8) >> 8 | (uint64_t)'\n' << 56;
+    return file->tail_mask && (tail & file->tail_mask) == file->header_tail;
+}
+
 /* Copies ragged rows to the chunk, leaving out blank ones and empty surplus values, and padding short ones.
  * `has_null_rows` says that a blank row may have been a row of nulls before it was rewritten. */
 static int mend_rows(const struct csv_file *file, struct batch *batch, const char *text, const struct csv_index *index,
@@ -75,7 +83,7 @@ static int mend_rows(const struct csv_file *file, struct batch *batch, const cha
         struct span row = {text + bounds[0], bounds[kept] - bounds[0] - 1};
         bool blank = bounds[count] - bounds[0] == count, is_short = !blank && count < index->width;
         if (bounds[count] - bounds[kept] > count - kept || (blank && has_null_rows) || (is_short && file->trailing) ||
-            (!blank && index->width > 1 && csv_is_filler(row)))
+            (!blank && index->width > 1 && filler_matches(row)) || (!blank && may_be_header(file, row)))
             return DECLINED;
         if (!blank && add_mended_row(batch, row, kept, err) < 0)
             return -1;
@@ -93,9 +101,10 @@ static void swap_buffers(struct buffer *a, struct buffer *b)
     *b = held;
 }
 
-static bool is_valid_text(const struct csv_file *file, struct span text, const struct csv_index *index)
+static bool is_beyond_doubt(const struct csv_file *file, struct span text, const struct csv_index *index)
 {
-    return !index->has_high_bytes || file->trusted || utf8_valid(text);
+    return (!index->has_high_bytes || file->trusted || utf8_valid(text)) &&
+           !(index->has_inner_lines && file->doubts_quotes);
 }
 
 static int rewrite_text(const struct csv_file *file, struct batch *batch, struct error *err)
@@ -119,7 +128,7 @@ static int rewrite_text(const struct csv_file *file, struct batch *batch, struct
     struct span edited = {to, (size_t)(SIMD_CALL(csv_apply_edits)(text.data, &rewrite, to) - to)};
     struct csv_index index;
     int outcome = index_text(file, chunk, edited, &index, err);
-    if (outcome < 0 || outcome == CSV_REWRITE || !is_valid_text(file, edited, &index))
+    if (outcome < 0 || outcome == CSV_REWRITE || !is_beyond_doubt(file, edited, &index))
         return outcome < 0 ? -1 : DECLINED;
     if (outcome == CSV_RAGGED) {
         swap_buffers(&chunk->store, &batch->scratch);
@@ -168,7 +177,7 @@ int csv_parse_vectors(const struct csv_file *file, struct batch *batch, struct e
     int outcome = index_text(file, chunk, text, &index, err);
     if (outcome == CSV_REWRITE)
         return rewrite_text(file, batch, err);
-    if (outcome < 0 || !is_valid_text(file, text, &index))
+    if (outcome < 0 || !is_beyond_doubt(file, text, &index))
         return outcome < 0 ? -1 : DECLINED;
     if (outcome == CSV_RAGGED)
         return mend_rows(file, batch, text.data, &index, false, err);

@@ -5,6 +5,7 @@
 
 #include "engine/codec/json_string.h"
 #include "engine/input/formats/json_kernel.h"
+#include "engine/input/names.h"
 #include "engine/input/utf8.h"
 
 #define EXCERPT_BYTES 20
@@ -15,6 +16,7 @@ enum expecting { EXPECT_OBJECTS, EXPECT_FIRST_ITEM, EXPECT_COMMA, EXPECT_ITEM, E
 struct json_state {
     uint32_t *fields; /* open addressing by the hash of a column's name: its field plus one, or 0 */
     uint32_t mask;
+    struct names names;  /* in a later part, whose keys may be in another case; else empty */
     enum expecting next; /* for take */
 };
 
@@ -37,23 +39,51 @@ static int index_columns(struct cursor *cursor, struct error *err)
         return -1;
     for (uint32_t i = 0; i < cursor->schema.count; i++)
         *find_slot(cursor, span_of(cursor->schema.columns[i].name)) = i + 1;
-    return 0;
+    return cursor->first ? names_index(&state->names, &cursor->schema, err) : 0;
+}
+
+static void json_close(struct cursor *cursor)
+{
+    names_release(&((struct json_state *)cursor->state)->names);
+}
+
+/* Puts a key's name in rows->key, with a NUL after it. Returns as json_add_row does. */
+static int decode_key(struct json_rows *rows, const struct json_token *key, struct span *name, struct error *err)
+{
+    if (buffer_reserve(&rows->key, &rows->cursor->run->memory, key->text.size, err) < 0)
+        return -1;
+    char *end = json_string_unescape(rows->key.data, key->text);
+    if (!end || memchr(rows->key.data, '\0', (size_t)(end - rows->key.data)))
+        return json_scan_fail(&rows->scan, key->text.data, "a key has a NUL or half of a surrogate pair") != NULL;
+    *end = '\0';
+    *name = (struct span){rows->key.data, (size_t)(end - rows->key.data)};
+    return 1;
 }
 
 int json_find_field(struct json_rows *rows, const struct json_token *key, uint32_t *field, struct error *err)
 {
+    const struct json_state *state = rows->cursor->state;
     struct span name = key->text;
-    if (key->escapes) {
-        if (buffer_reserve(&rows->key, &rows->cursor->run->memory, name.size, err) < 0)
-            return -1;
-        char *end = json_string_unescape(rows->key.data, name);
-        if (!end || memchr(rows->key.data, '\0', (size_t)(end - rows->key.data)))
-            return json_scan_fail(&rows->scan, name.data, "a key has a NUL or half of a surrogate pair") != NULL;
-        name = (struct span){rows->key.data, (size_t)(end - rows->key.data)};
-    }
-    uint32_t slot = *find_slot(rows->cursor, name);
+    uint32_t slot = key->escapes ? 0 : *find_slot(rows->cursor, name);
+    int status = slot ? 1 : decode_key(rows, key, &name, err);
+    if (status <= 0)
+        return status;
+    if (!slot)
+        slot = *find_slot(rows->cursor, name);
+    if (!slot && (slot = (uint32_t)(names_find(&state->names, name.data) + 1)))
+        rows->members[slot - 1].alias = *key;
     *field = slot ? slot - 1 : rows->cursor->schema.count;
     return slot || batch_add_column(rows->batch, name, err) == 0 ? 1 : -1;
+}
+
+int json_repeat_field(struct json_rows *rows, uint32_t field, const char *at, struct error *err)
+{
+    const struct json_token *alias = &rows->members[field].alias;
+    if (!alias->text.data)
+        return json_scan_fail(&rows->scan, at, "an object has the same key twice") != NULL;
+    struct span name;
+    int status = decode_key(rows, alias, &name, err);
+    return status > 0 && batch_add_column(rows->batch, name, err) < 0 ? -1 : status;
 }
 
 /* Release rows->key afterwards. */
@@ -326,6 +356,7 @@ const struct reader jsonl_reader = {
     .recognise = jsonl_recognise,
     .open = index_columns,
     .parse = jsonl_parse,
+    .close = json_close,
     .amend = json_amend,
 };
 
@@ -339,5 +370,6 @@ const struct reader json_reader = {
     .open = json_open,
     .take = json_take,
     .parse = json_parse,
+    .close = json_close,
     .amend = json_amend,
 };

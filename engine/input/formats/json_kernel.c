@@ -109,6 +109,16 @@ static int learn_lead(struct json_rows *rows, struct json_lead *lead, const char
     return found;
 }
 
+/* Python writes these although JSON has no such numbers, and pandas means a missing value by NaN. */
+static const char *scan_nonfinite(const char *at, struct json_token *token)
+{
+    size_t sign = *at == '-', size = memcmp(at, "NaN", 3) == 0               ? 3
+                                     : memcmp(at + sign, "Infinity", 8) == 0 ? sign + 8
+                                                                             : 0;
+    *token = (struct json_token){.text = {at, size}, .kind = size == 3 ? TOKEN_NULL : TOKEN_STRING};
+    return size ? at + size : NULL;
+}
+
 int SIMD_NAME(json_add_row)(struct json_rows *rows, const char **from, struct error *err)
 {
     struct json_scan *scan = &rows->scan;
@@ -131,10 +141,13 @@ int SIMD_NAME(json_add_row)(struct json_rows *rows, const char **from, struct er
         }
         uint32_t field = lead->field;
         struct json_member *member = &rows->members[field];
-        if (unlikely(member->object == number) && field != unknown)
-            return json_scan_fail(scan, at, "an object has the same key twice") != NULL;
+        int status =
+            unlikely(member->object == number) && field != unknown ? json_repeat_field(rows, field, at, err) : 1;
+        if (status <= 0)
+            return status;
         member->object = number;
-        if (!(at = json_scan_value(scan, at, 1, &member->token)))
+        const char *end = json_scan_value(scan, at, 1, &member->token);
+        if (!(at = likely(end) ? end : scan_nonfinite(at, &member->token)))
             return 0;
         lead = &rows->leads[field + 1];
     }

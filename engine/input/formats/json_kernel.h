@@ -22,9 +22,10 @@ struct json_rows {
     /* These start as zero. */
     struct json_member {
         struct json_token token;
-        uint32_t object;     /* the last that had this member, counting from 1 */
-    } * members;             /* by field, and one more for new keys */
-    struct json_lead *leads; /* leads[0] starts an object, and leads[field + 1] follows that field */
+        struct json_token alias; /* the last key that stood for it in another case */
+        uint32_t object;         /* the last that had this member, counting from 1 */
+    } * members;                 /* by field, and one more for new keys */
+    struct json_lead *leads;     /* leads[0] starts an object, and leads[field + 1] follows that field */
     uint32_t objects;
     struct buffer key; /* room to decode one */
 };
@@ -32,6 +33,10 @@ struct json_rows {
 /* Finds a key's field; a new key is reported to the batch, and gets the one after the last. Returns as json_add_row
  * does. Defined in json.c. */
 int json_find_field(struct json_rows *rows, const struct json_token *key, uint32_t *field, struct error *err);
+
+/* For a field that an object gives twice: a fault, unless the keys differ in case and so become two columns. Returns as
+ * json_add_row does. Defined in json.c. */
+int json_repeat_field(struct json_rows *rows, uint32_t field, const char *at, struct error *err);
 
 /* Adds the object that starts at *at as a row, moves *at past it, and returns 1. Returns 0 if it is not valid, with the
  * reason in rows->scan, or -1. */

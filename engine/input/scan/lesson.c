@@ -123,6 +123,9 @@ int lesson_note_columns(struct lesson *lesson, struct open_part *part, const str
         if (names_find_exact(&lesson->names, name) >= 0)
             continue;
         lesson->gained = true;
+        /* A later part's key may be a new column's name in another case, which the next pass will tell. */
+        if (part->cursor.first && names_find(&lesson->names, name) >= (int)known->count)
+            continue;
         if (add_found(lesson, &column, err) < 0)
             return -1;
     }

@@ -33,6 +33,7 @@ struct scan {
 
     struct turnstile turns;
     uint64_t rows, text_bytes, file_bytes, short_rows, rejected; /* these are touched in turn */
+    struct error first_fault;                                    /* of a sample */
 
     atomic_uint_fast64_t done, total; /* batches; the total is 0 until the last one is taken */
     struct turnstile ending;          /* turn 1 comes when the outcome is known */
@@ -104,6 +105,8 @@ static struct chunk *take_turn(struct scan *scan, struct scan_worker *worker, co
     }
     if (scan->feeds_plan && batch_fault_count(batch) && report_faults(batch, cursor, err) < 0)
         return NULL;
+    if (scan->feed.sampling && !scan->rejected && batch_fault_count(batch))
+        batch_first_fault(batch, cursor, &scan->first_fault);
     lesson_note_marks(&scan->lesson, part, batch);
     if (scan->lesson.gained)
         scan->withholds = true;
@@ -307,6 +310,10 @@ int scan_sample(struct table *table, struct run *run, struct error *err)
     if (result < 0 && scan->outcome == 0 && (scan->lesson.gained || table->layout->found.count)) {
         conclude(scan); /* the fault is for the real scan to report */
         result = await_outcome(scan, err);
+    }
+    if (result == 0 && scan->rejected && !table->layout->found.count && table->has_all_columns) {
+        *err = scan->first_fault; /* it says more than that there are no columns */
+        result = -1;
     }
     double scale = scan->file_bytes ? (double)table->bytes / (double)scan->file_bytes : 1;
     table->rows_hint = (uint64_t)((double)scan->rows * scale);

@@ -57,6 +57,7 @@ struct view_kind {
     const struct plan *(*plan)(struct planning *planning, json_t *body, struct error *err);
     /* For a kind with no view file: runs once, when submitted, over what `plan` returned. May be NULL. */
     int (*act)(struct planning *planning, json_t *body, const struct plan *plan, struct run *run, struct error *err);
+    const char *queue_key; /* acts whose bodies agree in this member run in the order of their submission */
     /* Whether state_dir holds rows that may exist nowhere else, which only "discard" may remove. May be NULL. */
     bool (*holds_rows)(json_t *body, const char *state_dir);
 };

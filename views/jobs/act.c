@@ -54,12 +54,35 @@ static int run_once(struct computation *computation, const struct job *job, stru
     return produce_run(computation, err);
 }
 
+/* With the lock held. */
+static bool has_earlier_act(const struct job *job)
+{
+    const struct roster *roster = &job->workspace->roster;
+    const char *key = job->spec.kind->queue_key;
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct job *other = roster->jobs[i];
+        if (other->turn && other->turn < job->turn && !other->outcome &&
+            json_equal(json_object_get(other->spec.body, key), json_object_get(job->spec.body, key)))
+            return true;
+    }
+    return false;
+}
+
+static void await_turn(const struct job *job)
+{
+    pthread_mutex_lock(&job->workspace->lock);
+    while (!job->cancellations && has_earlier_act(job))
+        pthread_cond_wait(&job->workspace->changed, &job->workspace->lock);
+    pthread_mutex_unlock(&job->workspace->lock);
+}
+
 static void run_job(void *object, int unused)
 {
     struct job *job = object;
     struct survey survey = {job->workspace, &job->workspace->roster, .candidate = job};
     struct computation computation = {0};
     struct error err;
+    await_turn(job);
     int fd = open_rejects(job, &err), status = -1;
     (void)unused;
     if (fd >= 0) {
@@ -78,7 +101,11 @@ static void run_job(void *object, int unused)
 
 void act_start(struct job *job)
 {
+    static atomic_uint_fast64_t turns;
     struct error err;
+    pthread_mutex_lock(&job->workspace->lock);
+    job->turn = ++turns;
+    pthread_mutex_unlock(&job->workspace->lock);
     if (crew_start(&job->workspace->crew, run_job, job_hold(job), 0, &err) == 0)
         return;
     finish(job, NULL, &err);

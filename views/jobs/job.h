@@ -49,6 +49,7 @@ struct job {
     size_t look_cost; /* the names and files behind its last result; 0 if there has been none since mounting */
     struct failure *failure;
     json_t *outcome; /* of a kind that acts: its last status, or NULL until it ends */
+    uint64_t turn;   /* of a kind that acts: its place among the mount's acts, from 1 */
     struct lane lanes[PRODUCT_ROWS];
     struct computation *making[PRODUCT_COUNT];
 };

@@ -136,4 +136,4 @@ static int act_export(struct planning *planning, json_t *body, const struct plan
     return status;
 }
 
-const struct view_kind export_kind = {.name = "export", .plan = plan_export, .act = act_export};
+const struct view_kind export_kind = {.name = "export", .plan = plan_export, .act = act_export, .queue_key = "to"};

@@ -53,7 +53,7 @@ struct db_type db_type_parse(const char *declared)
         long length = strtol(bracket + 1, &end, 10), scale = *end == ',' ? strtol(end + 1, NULL, 10) : 0;
         if (length > 0 && length < DB_UNLIMITED && scale >= 0 && scale <= length) {
             type.length = (int32_t)length;
-            type.scale = (int32_t)scale;
+            type.scale = type.kind == DB_DECIMAL ? (int32_t)scale : DB_UNLIMITED;
         }
     }
     return type;

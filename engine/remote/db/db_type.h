@@ -27,6 +27,7 @@ enum db_kind {
 };
 
 #define DB_UNLIMITED INT32_MAX
+#define DB_UNSIGNED_DIGITS 20 /* of 64 bits, which only a decimal holds */
 
 struct db_type {
     enum db_kind kind;

@@ -222,7 +222,7 @@ static struct db_type type_of(const MYSQL_FIELD *field)
     bool is_signed = !(field->flags & UNSIGNED_FLAG);
     switch (field->type) {
     case MYSQL_TYPE_LONGLONG:
-        return is_signed ? db_type_of(DB_INTEGER) : (struct db_type){DB_DECIMAL, 20, 0, DB_EXACT};
+        return is_signed ? db_type_of(DB_INTEGER) : (struct db_type){DB_DECIMAL, DB_UNSIGNED_DIGITS, 0, DB_EXACT};
     case MYSQL_TYPE_TINY:
     case MYSQL_TYPE_SHORT:
     case MYSQL_TYPE_INT24:

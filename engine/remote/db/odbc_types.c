@@ -78,17 +78,27 @@ static struct db_type type_of(SQLSMALLINT code, SQLULEN size, SQLSMALLINT decima
     return type;
 }
 
-/* PostgreSQL's driver makes up limits for columns that have none, and shows a boolean as text. */
+/* PostgreSQL's driver makes up limits for columns that have none, and has no codes for some of its types. */
 static void correct_postgres(struct db_type *type, const char *name)
 {
     enum { MADE_UP_DIGITS = 28, MADE_UP_DECIMALS = 6, MADE_UP_LENGTH = 255 };
-    if (strcmp(name, "bool") == 0)
-        *type = db_type_of(DB_BOOLEAN);
-    else if (strcmp(name, "timestamptz") == 0)
-        type->kind = DB_ZONED;
-    else if ((type->kind == DB_DECIMAL && type->length == MADE_UP_DIGITS && type->scale == MADE_UP_DECIMALS) ||
-             (type->kind == DB_TEXT && type->length == MADE_UP_LENGTH))
+    static const struct {
+        const char *name;
+        enum db_kind kind;
+    } named[] = {{"bool", DB_BOOLEAN}, {"timestamp", DB_TIMESTAMP}, {"timestamptz", DB_ZONED}};
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (strcmp(name, named[i].name) == 0)
+            *type = (struct db_type){named[i].kind, DB_UNLIMITED, type->scale, DB_EXACT};
+    if ((type->kind == DB_DECIMAL && type->length == MADE_UP_DIGITS && type->scale == MADE_UP_DECIMALS) ||
+        (type->kind == DB_TEXT && type->length == MADE_UP_LENGTH))
         *type = db_type_of(type->kind);
+}
+
+static bool is_unsigned(struct host *host, SQLUSMALLINT number)
+{
+    SQLLEN answer = SQL_FALSE;
+    odbc.SQLColAttribute(host->statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &answer);
+    return answer == SQL_TRUE;
 }
 
 int host_column(struct host *host, SQLUSMALLINT number, bool writing, struct driver_column *out, struct error *err)
@@ -102,6 +112,8 @@ int host_column(struct host *host, SQLUSMALLINT number, bool writing, struct dri
         return -1;
     odbc.SQLColAttribute(host->statement, number, SQL_DESC_TYPE_NAME, name, sizeof name, &(SQLSMALLINT){0}, NULL);
     out->type = type_of(code, size, decimals);
+    if (code == SQL_BIGINT && is_unsigned(host, number))
+        out->type = (struct db_type){DB_DECIMAL, DB_UNSIGNED_DIGITS, 0, DB_EXACT};
     if (strcmp(host->facts.server, "PostgreSQL") == 0)
         correct_postgres(&out->type, name);
     else if (strcmp(host->facts.server, "SQLite") == 0 && out->type.kind != DB_BINARY)

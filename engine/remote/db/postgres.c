@@ -171,6 +171,8 @@ static struct db_type type_of(Oid oid, int modifier, bool writing)
             type.kind = kinds[i].kind;
     if (type.kind == DB_TIME || type.kind == DB_TIMESTAMP || type.kind == DB_ZONED)
         type.scale = modifier < 0 ? 6 : modifier;
+    if (type.kind == DB_INTERVAL) /* the high half says which fields it has */
+        type.scale = MIN(modifier & 0xffff, 6);
     if (type.kind == DB_DECIMAL && modifier >= HEADER) {
         type.length = (modifier - HEADER) >> 16;
         type.scale = (((modifier - HEADER) & 0x7ff) ^ 0x400) - 0x400; /* eleven bits, with a sign */
@@ -184,6 +186,19 @@ static struct db_type type_of(Oid oid, int modifier, bool writing)
     return type;
 }
 
+/* The decimals that a column keeps of each number in a value that travels as text: an array, or a time with its zone.
+ */
+static int32_t inner_scale(Oid oid, int modifier)
+{
+    static const struct {
+        Oid outer, inner;
+    } holders[] = {{1115, 1114}, {1183, 1083}, {1185, 1184}, {1187, 1186}, {1231, 1700}, {1270, 1083}, {1266, 1083}};
+    for (size_t i = 0; i < COUNT_OF(holders); i++)
+        if (holders[i].outer == oid)
+            return type_of(holders[i].inner, modifier, true).scale;
+    return DB_UNLIMITED;
+}
+
 static int postgres_describe(struct database *db, const char *sql, struct db_columns *out, struct error *err)
 {
     if (send_queued(db, pq.PQsendPrepare(link_of(db), "", sql, 0, NULL), err) < 0 ||
@@ -194,6 +209,8 @@ static int postgres_describe(struct database *db, const char *sql, struct db_col
     for (int i = 0; status == 0 && i < (int)out->count; i++) {
         out->items[i].name = pad_printf(&db->pad, "%s", pq.PQfname(result, i));
         out->items[i].type = type_of(pq.PQftype(result, i), pq.PQfmod(result, i), db->writing);
+        if (db->writing && out->items[i].type.kind == DB_TEXT)
+            out->items[i].type.scale = inner_scale(pq.PQftype(result, i), pq.PQfmod(result, i));
     }
     pq.PQclear(result);
     return status;

@@ -1,8 +1,16 @@
 #include "engine/remote/export/export.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <xxhash.h>
 
+#include "engine/base/file.h"
 #include "engine/base/options.h"
+#include "engine/remote/wait.h"
+
+#define CLAIMS_FILE "exports.lock"
+#define CLAIM_PAUSE_MS 10
 
 /* The only list of exporters. A connection whose connector was left out of the build does not get this far. */
 static const struct exporter *const exporters[] = {
@@ -45,7 +53,31 @@ int export_send(struct export *export, struct error *err)
     if (connection_unlock(export->connection, export->arena, err) < 0 ||
         (export->via && connection_unlock(export->via, export->arena, err) < 0))
         return -1;
-    return exporters[export->connection->kind]->send(export, err);
+    export->claim = -1;
+    int status = exporters[export->connection->kind]->send(export, err);
+    if (export->claim >= 0)
+        close(export->claim);
+    return status;
+}
+
+/* Each target has one byte of the file, which stays empty. */
+int export_claim(struct export *export, const char *target, struct error *err)
+{
+    const struct connection *connection = export->connection;
+    const char *dir = export->run->control->spill_dir, *path = pad_printf(export->pad, "%s/" CLAIMS_FILE, dir);
+    const char *place = pad_printf(export->pad, "%s/%s/%s", connection->host, connection->path, target);
+    struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(XXH3_64bits(place, strlen(place)) >> 2), .l_len = 1};
+    if (pad_check(export->pad, err) < 0 || file_make_dirs(dir, err) < 0)
+        return -1;
+    if ((export->claim = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+        return error_errno(err, "cannot open '%s'", path);
+    while (fcntl(export->claim, F_OFD_SETLK, &byte) < 0) {
+        if (errno != EAGAIN && errno != EACCES)
+            return error_errno(err, "cannot lock '%s'", path);
+        if (wait_pause(export->run, CLAIM_PAUSE_MS, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 bool key_has_column(const struct key *key, uint32_t column)

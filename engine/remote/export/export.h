@@ -27,6 +27,7 @@ struct export
     run_reject_fn *reject;
     void *reject_context;
     uint64_t rows, bytes; /* those that arrived */
+    int claim;            /* export_claim's own */
 };
 
 struct exporter {
@@ -52,6 +53,9 @@ int export_send(struct export *export, struct error *err);
 bool key_has_column(const struct key *key, uint32_t column);
 /* Whether it is one or more ASCII letters, digits and characters of `also`. */
 bool is_plain_name(const char *name, const char *also);
+/* Waits until no other export with this cache directory has the target, and keeps it until export_send returns. An
+ * exporter that reads its target and writes it back needs that, or one of two appends would be lost. */
+int export_claim(struct export *export, const char *target, struct error *err);
 /* The error for a target that is there, in the mode `create`. */
 int export_refuse_existing(const char *what, const char *name, struct error *err);
 #endif

@@ -249,7 +249,8 @@ static int deliver(struct delivery *delivery, struct error *err)
 static int send_file(struct export *export, struct error *err)
 {
     struct delivery delivery = {.export = export};
-    if (resolve(&delivery, err) < 0 || !(delivery.transport = transport_open(export->connection, export->run, err)))
+    if (resolve(&delivery, err) < 0 || export_claim(export, delivery.path, err) < 0 ||
+        !(delivery.transport = transport_open(export->connection, export->run, err)))
         return -1;
     int status = deliver(&delivery, err);
     while (delivery.fd_count)

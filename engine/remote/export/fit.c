@@ -243,12 +243,17 @@ static size_t count_characters(struct span cell)
     return count - cell_quoting(cell);
 }
 
-static int32_t time_decimals(struct span cell)
+/* The most digits that follow any point in the text, less the zeros at their end. */
+static int32_t most_decimals(struct span cell)
 {
-    const char *point = memchr(cell.data, '.', cell.size), *end = cell.data + cell.size;
+    const char *point = NULL;
     int32_t count = 0;
-    for (const char *at = point ? point + 1 : end; at < end && isdigit((unsigned char)*at); at++)
-        count = *at == '0' ? count : (int32_t)(at - point);
+    for (const char *at = cell.data; at < cell.data + cell.size; at++) {
+        if (!isdigit((unsigned char)*at))
+            point = *at == '.' ? at : NULL;
+        else if (point && *at != '0')
+            count = MAX(count, (int32_t)(at - point));
+    }
     return count;
 }
 
@@ -261,10 +266,11 @@ static const char *text_fault(struct span cell, const struct fitting *fitting, s
         return "its trailing space would be cut";
     if (unlikely(fitting->source->type.flavor == FLAVOR_BINARY) && !utf8_valid(cell))
         return "it is not text";
-    if (unlikely(type->kind == DB_TIME)) {
-        profile->scale = MAX(profile->scale, time_decimals(cell));
-        if (profile->scale > type->scale)
-            return "its seconds would be rounded";
+    if (unlikely(type->kind == DB_TIME || type->scale != DB_UNLIMITED)) {
+        int32_t decimals = most_decimals(cell);
+        profile->scale = MAX(profile->scale, decimals);
+        if (decimals > type->scale)
+            return type->kind == DB_TEXT ? "its decimals would be rounded" : "its seconds would be rounded";
     }
     return fitting->notation->refuses_nul && memchr(cell.data, '\0', cell.size) ? "it holds a NUL byte" : NULL;
 }

@@ -11,12 +11,12 @@
 
 const struct dialect oracle_dialect = {
     .types = {[DB_TEXT] = {"CLOB", "VARCHAR2", 4000},
-              [DB_INTEGER] = {"NUMBER(19)"},
+              [DB_INTEGER] = {.plain = "NUMBER(19)"},
               [DB_DECIMAL] = {NULL, "NUMBER", 38},
-              [DB_DOUBLE] = {"BINARY_DOUBLE"},
-              [DB_DATE] = {"DATE"},
+              [DB_DOUBLE] = {.plain = "BINARY_DOUBLE"},
+              [DB_DATE] = {.plain = "DATE"},
               [DB_INSTANT] = {"TIMESTAMP(9)", NULL, 9},
-              [DB_BOOLEAN] = {"NUMBER(1)"},
+              [DB_BOOLEAN] = {.plain = "NUMBER(1)"},
               [DB_BINARY] = {NULL, "RAW", 2000}},
     .most_scale = 38,
     .length_unit = " BYTE",
@@ -134,6 +134,7 @@ static const char *field_type(struct pad *pad, enum db_kind kind, const struct p
     return pad_printf(pad, "CHAR(%zu)", MAX(profile->longest, 1));
 }
 
+/* The territory makes the point the decimal separator, whatever the database's own is. */
 const char *external_table_ddl(const struct external_table *table, const struct export *export, struct staged *staged,
                                struct error *err)
 {
@@ -150,16 +151,16 @@ const char *external_table_ddl(const struct external_table *table, const struct 
                     field_type(pad, staged->columns.items[i].type.kind, &staged->profiles[i]));
     }
     size_t longest = staged->longest_row + 2 * staged->columns.count; /* with quotes around every value */
-    return pad_printf(
-        pad,
-        "CREATE TABLE %s (%s)\n"
-        "ORGANIZATION EXTERNAL (TYPE ORACLE_LOADER DEFAULT DIRECTORY %s\n"
-        "  ACCESS PARAMETERS (RECORDS DELIMITED BY NEWLINE CHARACTERSET AL32UTF8 STRING SIZES ARE IN BYTES%s\n"
-        "    FIELDS CSV WITH EMBEDDED TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' NOTRIM"
-        " MISSING FIELD VALUES ARE NULL\n"
-        "    (%s))\n"
-        "  LOCATION ('%s')) REJECT LIMIT 0",
-        table->name, phrase_text(&columns), table->directory,
-        longest > DEFAULT_READ_SIZE ? pad_printf(pad, " READSIZE %zu", 2 * longest) : "", phrase_text(&fields),
-        path_file(table->path));
+    return pad_printf(pad,
+                      "CREATE TABLE %s (%s)\n"
+                      "ORGANIZATION EXTERNAL (TYPE ORACLE_LOADER DEFAULT DIRECTORY %s\n"
+                      "  ACCESS PARAMETERS (RECORDS DELIMITED BY NEWLINE CHARACTERSET AL32UTF8 TERRITORY AMERICA\n"
+                      "    STRING SIZES ARE IN BYTES%s\n"
+                      "    FIELDS CSV WITH EMBEDDED TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"' NOTRIM"
+                      " MISSING FIELD VALUES ARE NULL\n"
+                      "    (%s))\n"
+                      "  LOCATION ('%s')) REJECT LIMIT 0",
+                      table->name, phrase_text(&columns), table->directory,
+                      longest > DEFAULT_READ_SIZE ? pad_printf(pad, " READSIZE %zu", 2 * longest) : "",
+                      phrase_text(&fields), path_file(table->path));
 }

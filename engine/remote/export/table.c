@@ -153,10 +153,19 @@ static int stage_for(struct table_export *target, struct error *err)
                                 .boolean_words = dialect->family == DIALECT_POSTGRES,
                                 .refuses_nul = dialect->family == DIALECT_POSTGRES || !target->db->ops->dialect,
                                 .keeps_any_text = dialect->family == DIALECT_SQLITE};
-    if (stage_rows(target->staged, export->plan, export->run, dialect, &notation, err) < 0)
+    struct staged *staged = target->staged;
+    bool *untyped = run_array(export->run, bool, staged->columns.count, err);
+    for (uint32_t i = 0; untyped && i < staged->columns.count; i++)
+        untyped[i] = staged->columns.items[i].type.kind == DB_ANY;
+    if (!untyped || stage_rows(staged, export->plan, export->run, dialect, &notation, err) < 0)
         return -1;
+    /* A column of SQLite's that has no type takes values as a new one would: a long decimal as text, not rounded. */
+    for (uint32_t i = 0; i < staged->columns.count; i++)
+        if (untyped[i] &&
+            !staged_declare(staged, i, &export->plan->schema.columns[i].type, false, dialect, export->pad, err))
+            return -1;
     for (const struct key_part *part = export->key.parts; part < export->key.parts + export->key.count; part++)
-        if (target->staged->profiles[part->column].has_null)
+        if (staged->profiles[part->column].has_null)
             return error_set(err, EINVAL, "the key '%s' is null in some row, which could match nothing",
                              export->plan->schema.columns[part->column].name);
     return 0;

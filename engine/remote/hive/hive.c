@@ -17,14 +17,14 @@
 #define DEFINITION_MAX_BYTES (4 * MIB)
 
 static const struct dialect hive_dialect = {
-    .types = {[DB_TEXT] = {"STRING"},
-              [DB_INTEGER] = {"BIGINT"},
+    .types = {[DB_TEXT] = {.plain = "STRING"},
+              [DB_INTEGER] = {.plain = "BIGINT"},
               [DB_DECIMAL] = {NULL, "DECIMAL", 38},
-              [DB_DOUBLE] = {"DOUBLE"},
-              [DB_DATE] = {"DATE"},
+              [DB_DOUBLE] = {.plain = "DOUBLE"},
+              [DB_DATE] = {.plain = "DATE"},
               [DB_INSTANT] = {"TIMESTAMP", NULL, 9},
-              [DB_BOOLEAN] = {"BOOLEAN"},
-              [DB_BINARY] = {"BINARY"}},
+              [DB_BOOLEAN] = {.plain = "BOOLEAN"},
+              [DB_BINARY] = {.plain = "BINARY"}},
     .most_scale = 38,
 };
 
@@ -252,8 +252,9 @@ static int deliver(struct hive_table *table, struct transport *transport, int ro
 static int send_hive(struct export *export, struct error *err)
 {
     struct hive_table table;
-    struct transport *transport =
-        parse(&table, export, err) < 0 ? NULL : transport_open(export->connection, export->run, err);
+    if (parse(&table, export, err) < 0 || export_claim(export, table.name, err) < 0)
+        return -1;
+    struct transport *transport = transport_open(export->connection, export->run, err);
     int root = transport ? local_open_directory(transport, "", true, err) : -1;
     int status = root < 0 ? -1 : deliver(&table, transport, root, err);
     if (root >= 0)

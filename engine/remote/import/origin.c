@@ -33,16 +33,27 @@ static int name_rows(struct origin *origin, struct error *err)
     return 0;
 }
 
-/* MySQL prints a FLOAT with six digits, which may not be all. As a double it is exact. */
-static void widen_floats(struct origin *origin)
+/* What must follow a column for all of its value to arrive, or "". MySQL prints a FLOAT with six digits, but a double
+ * in full; that is for tables alone, as it would drop the order of a query inside another. PostgreSQL's ODBC driver
+ * turns years BC and infinity into other dates. */
+static const char *exact_cast(const struct origin *origin, const struct db_type *type)
+{
+    const struct database *db = origin->db;
+    if (db->dialect->family == DIALECT_MYSQL)
+        return origin->table && type->kind == DB_REAL && type->scale == DB_UNLIMITED ? " + 0e0" : "";
+    bool timed = db_kind_family(type->kind) == TYPE_DATE || type->kind == DB_TIME;
+    return db->dialect->family == DIALECT_POSTGRES && !db->ops->dialect && timed ? "::text" : "";
+}
+
+static void select_exactly(struct origin *origin)
 {
     struct phrase list = {.pad = &origin->db->pad};
     bool any = false;
     for (uint32_t i = 0; i < origin->columns.count; i++) {
         const struct db_column *column = &origin->columns.items[i];
-        bool narrow = column->type.kind == DB_REAL && column->type.scale == DB_UNLIMITED;
-        phrase_item(&list, ", ", "%s%s", qualified(origin, column->name), narrow ? " + 0e0" : "");
-        any |= narrow;
+        const char *cast = exact_cast(origin, &column->type);
+        phrase_item(&list, ", ", "%s%s", qualified(origin, column->name), cast);
+        any |= *cast != 0;
     }
     if (any)
         origin->list = phrase_text(&list);
@@ -68,8 +79,7 @@ int origin_open(struct origin *origin, const struct import_spec *spec, struct ar
         if (schema_add(&origin->schema, arena, &column, err) < 0)
             return -1;
     }
-    if (origin->table && origin->db->dialect->family == DIALECT_MYSQL)
-        widen_floats(origin);
+    select_exactly(origin);
     return 0;
 }
 

@@ -1,5 +1,6 @@
 /* FTP, FTPS and SFTP through libcurl. They differ in how they are secured, and in how commands are spelled. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "engine/remote/net/curl.h"
@@ -96,12 +97,30 @@ static int ftp_list(struct transport *transport, const char *directory, json_t *
     return 0;
 }
 
+/* FTP marks a file's end by closing the data connection, so the server takes one that was closed early for the whole.
+ * Not every server tells a size, least of all in a directory that may only be written to. */
+static int check_size(struct transport *transport, const char *path, uint64_t sent, struct error *err)
+{
+    struct client *client = begin(transport, path);
+    curl_off_t size = -1;
+    client_set(client, CURLOPT_NOBODY, 1L);
+    if (perform(transport, err) < 0 && err->code != EIO)
+        return -1;
+    curl.curl_easy_getinfo(client->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
+    if (size < 0 || (uint64_t)size == sent)
+        return 0;
+    return error_set(err, EAGAIN, "the server has %" PRId64 " of the %" PRIu64 " bytes that were sent", (int64_t)size,
+                     sent);
+}
+
 static int ftp_put(struct transport *transport, const char *path, struct extent bytes, struct error *err)
 {
     struct client *client = begin(transport, path);
     client_upload(client, bytes);
     client_set(client, CURLOPT_FTP_CREATE_MISSING_DIRS, (long)CURLFTP_CREATE_DIR_RETRY);
-    return perform(transport, err);
+    if (perform(transport, err) < 0)
+        return -1;
+    return ((struct ftp *)transport)->ssh ? 0 : check_size(transport, path, bytes.end - bytes.start, err);
 }
 
 static int ftp_get(struct transport *transport, const char *path, int fd, struct error *err)

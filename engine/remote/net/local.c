@@ -1,5 +1,5 @@
 /* `file:` connections. Every path is walked from the connection's directory one step at a time, so that a symbolic
- * link cannot lead out of it. What is delivered is for others to read, so only the umask narrows its mode. */
+ * link cannot lead out of it. What is delivered is for others to read, so a new file's mode is the umask's. */
 #include "engine/remote/net/local.h"
 
 #include <dirent.h>
@@ -139,13 +139,29 @@ int local_rename(int from_directory, const char *from, int to_directory, const c
     return -1;
 }
 
+/* A file that is replaced hands on its mode, and its group where that is allowed; else the group gets no access. */
+static int inherit_access(int from_directory, const char *from, int to_directory, const char *to)
+{
+    struct stat old;
+    if (fstatat(to_directory, to, &old, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(old.st_mode))
+        return 0;
+    int fd = openat(from_directory, from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    bool same_group = fchown(fd, old.st_uid, old.st_gid) == 0 || fchown(fd, (uid_t)-1, old.st_gid) == 0;
+    int status = fchmod(fd, old.st_mode & (same_group ? 0777 : 0707));
+    close(fd);
+    return status;
+}
+
 static int rename_entry(struct transport *transport, const char *from, const char *to, bool overwrite,
                         struct error *err)
 {
     int source = open_parent(transport, from, false, err);
     int target = source < 0 ? -1 : open_parent(transport, to, false, err), status = -1;
     if (target >= 0) {
-        status = local_rename(source, path_file(from), target, path_file(to), overwrite ? 0 : RENAME_NOREPLACE);
+        if (!overwrite || inherit_access(source, path_file(from), target, path_file(to)) == 0)
+            status = local_rename(source, path_file(from), target, path_file(to), overwrite ? 0 : RENAME_NOREPLACE);
         if (status < 0 || fsync(target) < 0)
             status = error_errno(err, "cannot put '%s' in place", to);
         close(target);

@@ -96,4 +96,9 @@ int planning_column(const struct schema *schema, const char *input, const json_t
  * NULL gives every column. It is left for key_resolve. */
 int planning_key(struct planning *planning, const struct schema *schema, const char *input, json_t *key, bool ordering,
                  struct key *out, struct error *err);
+/* The same two for a kind's result, in which INPUT.name may name any of its inputs. */
+int planning_result_column(const struct planning *planning, const struct schema *schema, const json_t *column,
+                           uint32_t *out, struct error *err);
+int planning_result_key(struct planning *planning, const struct schema *schema, json_t *key, struct key *out,
+                        struct error *err);
 #endif

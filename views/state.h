@@ -19,6 +19,7 @@ struct workspace {
     struct gate gate;
     struct crew crew;
     struct log log;
+    void (*report_failure)(const char *name); /* may be NULL */
 
     pthread_mutex_t submit_lock; /* one change of the specs at a time; taken before `lock` */
     pthread_mutex_t lock;        /* guards the fields below, and the jobs; never held while reading data */

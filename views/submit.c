@@ -161,7 +161,10 @@ static int vet(const struct submission *submission, struct job *job, struct erro
     int status = submit_prepare(job, submission->old, err) < 0 ? -1 : vet_spec(&planner, err);
     planner_release(&planner);
     survey_release(&survey);
-    return status == 0 && submission->old ? vet_readers(submission->workspace, submission->roster, job, err) : status;
+    if (status < 0)
+        return -1;
+    return submission->old ? vet_readers(submission->workspace, submission->roster, job, err)
+                           : vet_new_name(submission->workspace, submission->roster, job->spec.name, err);
 }
 
 static int admit(const struct submission *submission, struct job *job, struct error *err)

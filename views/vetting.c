@@ -40,6 +40,27 @@ int vet_spec(struct planner *planner, struct error *err)
     return status < 0 ? -1 : check_shape(survey, view->name, err);
 }
 
+int vet_new_name(struct workspace *workspace, const struct roster *roster, const char *name, struct error *err)
+{
+    pthread_mutex_lock(&workspace->lock);
+    struct job *reader = job_hold(roster_reader(roster, name));
+    pthread_mutex_unlock(&workspace->lock);
+    if (!reader)
+        return 0;
+    struct run_control control = compute_control(workspace);
+    struct survey survey = {workspace, .roster = roster};
+    struct planner planner = {&survey, .control = &control};
+    bool taken = try_plan(&planner, reader->spec.name, NULL, err) == 0;
+    if (taken) {
+        error_set(err, EEXIST, "a view named '%s' would hide what '%s' reads by that name", name, reader->spec.name);
+        error_hint(err, "give the view another name");
+    }
+    planner_release(&planner);
+    survey_release(&survey);
+    job_release(reader);
+    return taken ? -1 : 0;
+}
+
 /* Maps each name to a list of the jobs that read it. With the lock held. */
 static int index_readers(const struct roster *roster, json_t *index)
 {

@@ -8,4 +8,6 @@
 int vet_spec(struct planner *planner, struct error *err);
 /* Fails if a view that works would stop working once `candidate` has replaced the job of its name. */
 int vet_readers(struct workspace *workspace, const struct roster *roster, struct job *candidate, struct error *err);
+/* Fails if some view already reaches a table, or a name in another case, by the name of a new one. */
+int vet_new_name(struct workspace *workspace, const struct roster *roster, const char *name, struct error *err);
 #endif

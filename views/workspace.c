@@ -100,6 +100,11 @@ void workspace_close(struct workspace *workspace)
     free(workspace);
 }
 
+void workspace_report_failures(struct workspace *workspace, void (*report)(const char *name))
+{
+    workspace->report_failure = report;
+}
+
 struct job *workspace_hold_job(struct workspace *workspace, const char *name)
 {
     pthread_mutex_lock(&workspace->lock);
@@ -131,7 +136,7 @@ bool workspace_job(struct workspace *workspace, const char *name, struct job_inf
     if (job) {
         const struct output_options *output = &job->spec.output;
         *info = (struct job_info){.parts = output->parts,
-                                  .result_id = job->stamp.result_id,
+                                  .quick = job_is_quick_to_check(job),
                                   .size = job->stamp.size,
                                   .mtime = clock_to(job->stamp.mtime)};
         snprintf(info->file, sizeof info->file, "%s", job->spec.file);

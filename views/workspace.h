@@ -17,6 +17,9 @@ struct workspace *workspace_open(const struct mountconf *conf, bool stored, stru
 /* Cancels the jobs, answers every waiter, syncs, and lets go of the directories. */
 void workspace_close(struct workspace *workspace);
 
+/* Has `report` called, on any thread, with the name of each job whose computation fails. Call it before any can run. */
+void workspace_report_failures(struct workspace *workspace, void (*report)(const char *name));
+
 /* Submitting */
 
 /* A scratch copy of the specs, on which statements are tried with no effect. */
@@ -63,15 +66,19 @@ void workspace_demand(struct workspace *workspace, const char *name, enum produc
 
 /* A reference to the product if it is fresh and a few dozen stat calls on this thread can tell so; else NULL. */
 struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product);
+/* The mtime of a view whose inputs are unchanged, and else the present. It looks at every input, and computes nothing.
+ */
+struct timespec workspace_mtime(struct workspace *workspace, const char *name);
 
 /* Listing; nothing here computes */
 
 struct job_info {
-    char file[NAME_MAX + 1];  /* its entry in views/: "pay.csv", or "pay" with parts; empty for an export */
-    char extension[16];       /* of the file, or of each part */
-    uint32_t parts;           /* 0 for a single file */
-    uint64_t result_id, size; /* of the last result, unchecked; 0 if there is none */
-    struct timespec mtime;    /* of that result, else of the spec */
+    char file[NAME_MAX + 1]; /* its entry in views/: "pay.csv", or "pay" with parts; empty for an export */
+    char extension[16];      /* of the file, or of each part */
+    uint32_t parts;          /* 0 for a single file */
+    uint64_t size;           /* of the last result, unchecked; 0 if there is none */
+    struct timespec mtime;   /* of that result, else of the spec */
+    bool quick;              /* workspace_peek finds the result whenever it is fresh */
 };
 
 /* [{"name":…,"file":…,"parts":…}] in name order, with file and parts as in job_info. */

@@ -71,7 +71,9 @@ static void print_row(const json_t *status, int name_width)
 {
     char state[32];
     snprintf(state, sizeof state, "%s", json_string_value(json_object_get(status, "state")));
-    if (command_state_is(status, "running"))
+    if (json_object_get(status, "waiting_for"))
+        snprintf(state, sizeof state, "waiting");
+    else if (command_state_is(status, "running"))
         snprintf(state, sizeof state, "running %.0f%%", display_field(status, "progress") * 100);
     printf("%-*s  %-12s", name_width, name_of(status), state);
     if (command_state_is(status, "defined") || command_state_is(status, "failed"))

@@ -74,6 +74,25 @@ static bool has_ended(pthread_t thread)
     return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
+/* What a bar shows: the job itself, or the view below it that is being computed first. */
+struct bar {
+    char name[NAME_MAX + 1];
+    double start;
+};
+
+static void draw_bar(struct bar *bar, const char *mountpoint, const char *name, const json_t *status)
+{
+    const char *below = json_string_value(json_object_get(status, "waiting_for"));
+    json_t *status_below = below ? command_job_status(mountpoint, below, &(struct error){0}) : NULL;
+    name = status_below ? below : name;
+    if (strcmp(bar->name, name) != 0) {
+        snprintf(bar->name, sizeof bar->name, "%s", name);
+        bar->start = seconds_now() - TICK_NANOS / 1e9;
+    }
+    display_progress(name, status_below ? status_below : status, seconds_now() - bar->start);
+    json_decref(status_below);
+}
+
 /* `path` is NULL for an export, which is running already, and for a command, which has no job. */
 static int wait_for(const char *mountpoint, const char *name, const char *path)
 {
@@ -85,7 +104,7 @@ static int wait_for(const char *mountpoint, const char *name, const char *path)
         error_errno(&err, "cannot wait for '%s'", name);
         return command_fail(&err);
     }
-    double start = seconds_now();
+    struct bar bar = {0};
     bool ended = false, terminal = isatty(STDERR_FILENO);
     json_t *status;
     for (;; json_decref(status)) {
@@ -96,7 +115,7 @@ static int wait_for(const char *mountpoint, const char *name, const char *path)
         if (ended && (path || !command_state_is(status, "running")))
             break;
         if (terminal)
-            display_progress(name, status, seconds_now() - start);
+            draw_bar(&bar, mountpoint, name, status);
     }
     if (terminal)
         display_clear_progress();

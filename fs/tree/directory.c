@@ -2,21 +2,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "fs/tree/caller.h"
 #include "fs/tree/file_kinds.h"
 
-/* A view with parts is a directory on which `make` may depend, yet listing it must compute nothing. So unless its
- * result is known to be current, it looks new. Its ctime stays, or tar would find it changed while it was read. */
+/* A view with parts is a directory on which `make` may depend, yet listing it must compute nothing. So if its
+ * inputs have changed, it looks new. Its ctime stays, or tar would find it changed while it was read. */
 static void directory_getattr(fuse_req_t request, struct node *node)
 {
     struct stat attributes = node_attributes(mount_of(request), &node->entry, &node->version);
-    if (node->entry.kind == ENTRY_PARTS_DIR) {
-        struct result *result = workspace_peek(mount_of(request)->workspace, node->entry.job, PRODUCT_VIEW);
-        clock_gettime(CLOCK_REALTIME_COARSE, &attributes.st_mtim);
-        if (result) {
-            attributes.st_mtim = result->mtime;
-            result_release(result);
-        }
-    }
+    struct workspace *workspace = mount_of(request)->workspace;
+    struct job_info info;
+    if (node->entry.kind == ENTRY_PARTS_DIR && workspace_job(workspace, node->entry.job, &info))
+        attributes.st_mtim =
+            caller_only_lists(fuse_req_ctx(request)->pid) ? info.mtime : workspace_mtime(workspace, node->entry.job);
     fuse_reply_attr(request, &attributes, 0);
 }
 

@@ -29,6 +29,12 @@ static struct fuse_session *session_new(struct mount *mount, const char *source,
     return session;
 }
 
+/* The error itself may quote rows, which are not for all who can read the system's log. */
+static void log_failure(const char *name)
+{
+    fuse_log(FUSE_LOG_WARNING, "'%s' failed; `rowfs status` says why\n", name);
+}
+
 /* Threads started here inherit the mask, which leaves the signals that end the mount to the main thread. */
 static int open_parts(struct mount *mount, const struct mountconf *conf, struct error *err)
 {
@@ -43,6 +49,7 @@ static int open_parts(struct mount *mount, const struct mountconf *conf, struct 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!mount->workspace)
         return -1;
+    workspace_report_failures(mount->workspace, log_failure);
     mount->control = control_new(mount->workspace);
     mount->nodes = nodes_new();
     mount->pins = pins_new();
@@ -58,7 +65,8 @@ static int serve(struct mount *mount, struct error *err)
         return error_no_memory(err);
     fuse_loop_cfg_set_max_threads(loop, MOST_THREADS);
     int status = 0;
-    if (fuse_set_signal_handlers(mount->session) < 0 || fuse_session_mount(mount->session, mount->mountpoint) < 0 || passthrough_install(mount->session) < 0)
+    if (fuse_set_signal_handlers(mount->session) < 0 || fuse_session_mount(mount->session, mount->mountpoint) < 0 ||
+        passthrough_install(mount->session) < 0)
         status = error_set(err, EIO, "cannot mount on '%s'", mount->mountpoint);
     else if ((errno = -fuse_session_loop_mt(mount->session, loop)) > 0) /* a signal gives its own number */
         status = error_errno(err, "lost the connection to the kernel");

@@ -61,10 +61,11 @@ static void result_getattr(fuse_req_t request, struct node *node)
         waiter_park(request, node, reply_size);
         return;
     }
+    /* LOOKUP found no result, so the last one's size may be true only if that was for want of looking. */
     struct version version = {0};
     struct job_info info;
     if (node->entry.product == PRODUCT_VIEW && workspace_job(mount_of(request)->workspace, node->entry.job, &info))
-        version = (struct version){1, info.parts ? 0 : info.size, info.mtime};
+        version = (struct version){1, info.parts || info.quick ? 0 : info.size, info.mtime};
     reply_attributes(request, &node->entry, &version);
 }
 

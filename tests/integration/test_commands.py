@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -85,6 +86,11 @@ def test_help_has_an_example(command):
     assert status == 0 and f"\n  rowfs {command} " in output
 
 
+def test_version_lists_formats_and_connectors():
+    lines = dict(line.split(": ") for line in said("--version")[1].splitlines()[1:])
+    assert "avro" in lines["reads"].split() and ".jsonl" in lines["writes"] and "sqlite" in lines["connectors"]
+
+
 def test_submit_takes_text_a_file_or_stdin(mount, tmp_path):
     mnt = mount(FILES)
     (tmp_path / "specs").write_text(SORT + "CREATE VIEW w AS SELECT n FROM v")
@@ -119,14 +125,13 @@ def test_submit_wait_computes_and_reports_a_failure(mount):
 def test_submit_wait_draws_a_bar_on_a_terminal(mount):
     mnt = mount(FILES)
     screen, terminal = pty.openpty()
-    endless = (
-        "CREATE VIEW slow AS WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c) SELECT max(i) FROM c;"
-    )
-    with subprocess.Popen([ROWFS, "submit", mnt.root, "--wait", ENDLESS], stderr=terminal) as waiting:
-        drawn = os.read(screen, 1000)
-        wait_until(lambda: mnt.job("slow")["state"] == "running")
-        mnt.submit({"cancel": "slow"})
-    assert b"slow [---" in drawn and b"rows/s" in drawn and waiting.returncode == 1
+    mnt.submit(ENDLESS)
+    above = "CREATE VIEW v AS SELECT * FROM slow;"
+    with subprocess.Popen([ROWFS, "submit", mnt.root, "--wait", above], stderr=terminal) as waiting:
+        wait_until(lambda: re.search(rb"slow \[-+\] +0% .* rows/s", os.read(screen, 1000)))
+        assert said("status", mnt.root, "v")[1].splitlines()[1].split()[:2] == ["v", "waiting"]
+        mnt.submit({"cancel": "v"})
+    assert waiting.returncode == 1
 
 
 def test_status_shows_a_table_and_exits_1_on_a_failed_job(mount):

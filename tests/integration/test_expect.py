@@ -1,6 +1,9 @@
 """Expectations fail a view with its first offending rows, and change nothing when they hold."""
 
+import json
+
 import pytest
+from driver import rowfs
 
 TABLE = {"t.csv": "id,land,qty\n1,NA,5\n2,,NA\n3,PE,-1\n3.0,NO,7\n"}
 
@@ -71,3 +74,31 @@ def test_a_missed_expectation_leaves_the_dropped_rows_readable(mount):
     mnt.submit({"name": "v", "dedup": {"from": "t"}, "expect": {"min_rows": 2}})
     assert "min_rows" in mnt.failure("v.csv")["message"]
     assert (mnt / "jobs/v/dropped").read_text().splitlines()[1].startswith("t.csv,3,")
+
+
+def test_a_row_that_only_one_of_several_inputs_lacks_is_shown_as_unmatched(run):
+    files = {"a.csv": "k\n1\n2\n3\n", "b.csv": "k,y\n1,s\n2,t\n", "c.csv": "k,z\n1,u\n3,v\n"}
+    spec = {"name": "v", "join": {"from": ["a", "b", "c"], "on": "k"}, "expect": {"max_unmatched": 0}}
+    message = run.error(spec, files)
+    assert "2 rows of 'a'" in message and "[a.csv,4,no match in b,3], [a.csv,3,no match in c,2]" in message
+
+
+@pytest.mark.parametrize("select", [{}, {"select": ["b.x", "k"]}])
+def test_a_column_may_be_named_by_its_input(run, select):
+    files = {"a.csv": "k,x\n1,\n2,q\n", "b.csv": "k,x\n1,s\n2,s\n"}
+    spec = {"name": "v", "join": {"from": ["a", "b"], "on": "k"}} | select
+    assert run(spec | {"expect": {"unique": "a.k", "not_null": "b.x"}}, files) == run(spec)
+    assert 'unique "b.x" failed' in run.error(spec | {"expect": {"unique": "b.x"}})
+    assert ("no column 'a.x'" if select else "first in 'x'") in run.error(spec | {"expect": {"not_null": "a.x"}})
+
+
+def test_a_miss_fails_every_view_and_export_above_and_status_shows_the_chain(mount, tmp_path):
+    (tmp_path / "out").mkdir()
+    mnt = mount(TABLE, {"source": "data", "connections": {"out": {"url": "file:out"}}})
+    send = {"name": "send", "export": {"from": "above", "to": "out", "path": "t.csv"}}
+    mnt.submit([view({"unique": "id"}), "CREATE VIEW above AS SELECT qty FROM v;", send])
+    assert mnt.finished("send")["state"] == "failed" and not list((tmp_path / "out").iterdir())
+    done = rowfs("status", mnt.root, "send", text=True)
+    assert done.returncode == 1 and "view 'above' failed: view 'v' failed: expect unique" in done.stderr
+    assert [json.loads(line)["name"] for line in (mnt / "log").read_text().splitlines()] == ["v", "above", "send"]
+    assert "'above' failed" in mnt.log.read_text() and "3.0" not in mnt.log.read_text().replace(str(tmp_path), "")

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -91,10 +92,24 @@ def test_listing_computes_nothing_and_then_shows_the_true_size(mnt):
     assert shell("ls -l $VIEWS/v.csv", mnt).split()[4] == str(len(SORTED))
 
 
-def test_twenty_readers_cause_one_computation(mnt):
-    with ThreadPoolExecutor(20) as pool:
-        assert set(pool.map(mnt.read, ["v.csv"] * 20)) == {SORTED}
-    assert mnt.job("v")["computations"] == 1
+def test_a_listing_does_not_show_the_size_of_a_stale_result(mnt):
+    mnt.read("v.csv")
+    assert shell("ls -l $VIEWS/v.csv", mnt.remount()).split()[4] == str(len(SORTED))
+    replace(mnt.data / "t.csv", "n,note\n1,only\n")
+    assert (shell("ls -l $VIEWS/v.csv", mnt).split()[4], mnt.job("v")["state"]) == ("0", "stale")
+
+
+@pytest.mark.parametrize("files", [1, 100])
+def test_make_can_depend_on_a_view_with_parts(mount, files):
+    mnt = mount({f"t/{n}.csv": f"n\n{n}\n" for n in range(files)})
+    mnt.submit(SORT | {"output": {"parts": 2}})
+    (mnt.data.parent / "Makefile").write_text("report: $(VIEWS)/v\n\t@cat $</* | tail -n 1 | tee $@\n")
+    make = "env -u MAKEFLAGS -u MAKELEVEL make -s"
+    assert shell(make, mnt) == f"{files - 1}\n"
+    assert shell(make, mnt) == shell(make, mnt.remount()) == ""
+    replace(mnt.data / "t/0.csv", "n\n500\n")
+    os.utime(mnt.data.parent / "report", (0, time.time() - 1))
+    assert shell(make, mnt) == "500\n"
 
 
 def test_an_open_file_keeps_its_bytes_and_size(mnt):

@@ -137,6 +137,16 @@ def test_an_edit_that_would_break_another_view_is_refused(mount):
     assert not list((mnt / "views").iterdir())
 
 
+def test_a_new_view_may_take_the_place_of_a_missing_input_but_not_hide_one(mount, data):
+    mnt = mount({"Sales.csv": "k\n1\n"})
+    mnt.submit("CREATE VIEW total AS SELECT sum(k) AS k FROM sales;")
+    namesake = "CREATE VIEW sales AS SELECT 5 AS k;"
+    assert "would hide what 'total' reads" in mnt.refusal(namesake)["message"]
+    (data / "Sales.csv").unlink()
+    mnt.submit(namesake)
+    assert mnt.read("total.csv") == "k\n5\n"
+
+
 def test_checking_a_spec_changes_nothing(mount):
     mnt = mount(TABLE)
     specs = json.dumps(sort("u")) + json.dumps(sort("v", source="u"))

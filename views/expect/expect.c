@@ -35,7 +35,7 @@ static struct key *read_key(struct planning *planning, const struct plan *rows, 
 {
     const struct schema *schema = &rows->schema;
     struct key *key = arena_array(planning->arena, struct key, 1, err);
-    if (!key || planning_key(planning, schema, NULL, columns, false, key, err) < 0 ||
+    if (!key || planning_result_key(planning, schema, columns, key, err) < 0 ||
         key_resolve(key, &schema, 1, false, err) < 0)
         return NULL;
     return key;
@@ -130,6 +130,21 @@ static const char *first_input(const struct spec *spec)
     return json_string_value(entry);
 }
 
+/* Changes `body`, a copy of the join's. An anti join gives the rows that match in no other input. Most joins of several
+ * inputs also count those that match in only some, and these are what a semi join drops. */
+static const struct plan *plan_unmatched(const struct planning *planning, const struct spec *spec, json_t *body)
+{
+    const char *how = "inner";
+    struct error ignored;
+    struct planning again = *planning;
+    options_string(spec->body, "how", &how, &ignored);
+    again.dropped =
+        options_count(json_object_get(body, "from")) > 2 && strcmp(how, "anti") != 0 && strcmp(how, "override") != 0;
+    if (json_object_set_new(body, "how", json_string(again.dropped ? "semi" : "anti")) < 0)
+        return NULL;
+    return spec->kind->plan(&again, body, &ignored);
+}
+
 static int check_unmatched(struct planning *planning, const struct spec *spec, const json_t *counters,
                            struct error *err)
 {
@@ -140,14 +155,11 @@ static int check_unmatched(struct planning *planning, const struct spec *spec, c
     json_int_t unmatched = json_integer_value(json_object_get(json_object_get(counters, "unmatched"), input));
     if (unmatched <= json_integer_value(most))
         return 0;
-    struct error ignored;
-    json_t *anti = json_copy(spec->body);
-    const struct plan *plan =
-        json_object_set_new(anti, "how", json_string("anti")) == 0 ? spec->kind->plan(planning, anti, &ignored) : NULL;
     error_set(err, EINVAL, "expect max_unmatched %lld failed: %lld row%s of '%s' matched nothing",
               json_integer_value(most), unmatched, unmatched == 1 ? "" : "s", input);
-    illustrate(planning, plan, err);
-    json_decref(anti);
+    json_t *body = json_copy(spec->body);
+    illustrate(planning, plan_unmatched(planning, spec, body), err);
+    json_decref(body);
     return -1;
 }
 

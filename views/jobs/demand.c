@@ -9,8 +9,6 @@
 #include "views/jobs/act.h"
 #include "views/jobs/produce.h"
 
-#define MOST_TO_PEEK_AT 64
-
 struct waiter {
     struct waiter *next;
     workspace_answer_fn *answer;
@@ -62,24 +60,46 @@ static struct result *result_new(struct job *job, struct artifact *artifact, str
     return &counted->result;
 }
 
+/* The view, if its last result is of the inputs as they are now; and then its mtime. */
+static struct origin *find_unchanged(struct survey *survey, const char *name, int64_t *mtime)
+{
+    struct error ignored;
+    struct origin *view = survey_origin(survey, name, &ignored);
+    if (!view || !view->job || survey_digest(survey, view, &ignored) < 0)
+        return NULL;
+    pthread_mutex_lock(&survey->workspace->lock);
+    bool unchanged = digest_equal(view->digest, view->job->stamp.inputs);
+    *mtime = view->job->stamp.mtime;
+    pthread_mutex_unlock(&survey->workspace->lock);
+    return unchanged ? view : NULL;
+}
+
 struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product)
 {
     pthread_mutex_lock(&workspace->lock);
     const struct job *job = roster_find(&workspace->roster, name);
-    bool quick = job && job->look_cost && job->look_cost <= MOST_TO_PEEK_AT;
-    struct digest stamped = quick ? job->stamp.inputs : (struct digest){0};
+    bool quick = job && job_is_quick_to_check(job);
     pthread_mutex_unlock(&workspace->lock);
     if (!quick)
         return NULL;
     struct error ignored;
     struct survey survey = {workspace, .roster = &workspace->roster};
-    struct origin *view = survey_origin(&survey, name, &ignored);
-    bool fresh =
-        view && view->job && survey_digest(&survey, view, &ignored) == 0 && digest_equal(view->digest, stamped);
-    struct artifact *artifact = fresh ? survey_cached(&survey, view, product, true) : NULL;
+    int64_t mtime;
+    struct origin *view = find_unchanged(&survey, name, &mtime);
+    struct artifact *artifact = view ? survey_cached(&survey, view, product, true) : NULL;
     struct result *result = artifact ? result_new(view->job, artifact, &ignored) : NULL;
     survey_release(&survey);
     return result;
+}
+
+struct timespec workspace_mtime(struct workspace *workspace, const char *name)
+{
+    struct survey survey = {workspace, .roster = &workspace->roster};
+    int64_t mtime;
+    if (!find_unchanged(&survey, name, &mtime))
+        mtime = clock_now(CLOCK_REALTIME_COARSE);
+    survey_release(&survey);
+    return clock_to(mtime);
 }
 
 static struct result *obtain(struct survey *survey, enum product product, struct error *err)

@@ -8,6 +8,8 @@
 #include "views/state.h"
 #include "views/storage/layout.h"
 
+#define MOST_QUICK_LOOKS 64
+
 struct job *job_new(struct workspace *workspace, json_t *spec, struct error *err)
 {
     struct job *job = malloc(sizeof *job);
@@ -28,8 +30,8 @@ struct job *job_new(struct workspace *workspace, json_t *spec, struct error *err
 static json_t *stamp_save(const struct stamp *stamp)
 {
     char inputs[DIGEST_TEXT_SIZE];
-    return json_pack("[sIII]", digest_print(stamp->inputs, inputs), (json_int_t)stamp->mtime,
-                     (json_int_t)stamp->result_id, (json_int_t)stamp->size);
+    return json_pack("[sIIII]", digest_print(stamp->inputs, inputs), (json_int_t)stamp->mtime,
+                     (json_int_t)stamp->result_id, (json_int_t)stamp->size, (json_int_t)stamp->looks);
 }
 
 static void stamp_load(struct stamp *stamp, const json_t *saved)
@@ -38,6 +40,7 @@ static void stamp_load(struct stamp *stamp, const json_t *saved)
     stamp->mtime = json_integer_value(json_array_get(saved, 1));
     stamp->result_id = json_integer_value(json_array_get(saved, 2));
     stamp->size = json_integer_value(json_array_get(saved, 3));
+    stamp->looks = json_integer_value(json_array_get(saved, 4));
 }
 
 struct job *job_load(struct workspace *workspace, json_t *record, struct error *err)
@@ -84,6 +87,11 @@ void job_forget_failure(struct job *job)
 {
     free(job->failure);
     job->failure = NULL;
+}
+
+bool job_is_quick_to_check(const struct job *job)
+{
+    return job->stamp.looks && job->stamp.looks <= MOST_QUICK_LOOKS;
 }
 
 char *job_dir(const struct job *job, const char *root, char path[PATH_MAX])

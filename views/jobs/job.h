@@ -22,6 +22,7 @@ struct stamp {
     struct digest inputs;
     int64_t mtime;
     uint64_t result_id, size; /* of the view's file; 0 if that was not made */
+    size_t looks;             /* the names and files behind it */
 };
 
 struct failure {
@@ -46,7 +47,6 @@ struct job {
     bool retired;   /* replaced or dropped */
     bool discarded; /* its directories go with its last reference */
     struct stamp stamp;
-    size_t look_cost; /* the names and files behind its last result; 0 if there has been none since mounting */
     struct failure *failure;
     json_t *outcome; /* of a kind that acts: its last status, or NULL until it ends */
     uint64_t turn;   /* of a kind that acts: its place among the mount's acts, from 1 */
@@ -69,6 +69,9 @@ int job_amend(const struct job *job, json_t *members, struct error *err);
 void job_set_stamp(struct job *job, struct stamp stamp);
 void job_set_failure(struct job *job, const struct failure *failure);
 void job_forget_failure(struct job *job);
+
+/* Whether a few dozen stat calls can tell if its last result is current. With the lock held. */
+bool job_is_quick_to_check(const struct job *job);
 
 /* The job's own directory under the state or cache directory. Returns path. */
 char *job_dir(const struct job *job, const char *root, char path[PATH_MAX]);

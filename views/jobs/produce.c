@@ -177,6 +177,8 @@ static void record(struct computation *computation, const struct error *failure)
     json_t *status = status_new(failure ? "failed" : "ready", computation->report, failure);
     log_add(&job->workspace->log, job->spec.name, status);
     json_decref(status);
+    if (failure && failure->code != ECANCELED && job->workspace->report_failure)
+        job->workspace->report_failure(job->spec.name);
 }
 
 /* Whatever went wrong with inputs that were changing says nothing about them as they are now. */
@@ -272,9 +274,10 @@ static void stamp(const struct survey *survey, const struct origin *view, enum p
         new.result_id = produce_result_id(artifact, new.mtime);
         new.size = artifact->size;
     }
-    if (changed || new.result_id != old.result_id)
+    if (changed || survey->looks < old.looks) /* a survey for a view above has counted more */
+        new.looks = survey->looks;
+    if (changed || new.result_id != old.result_id || new.looks != old.looks)
         job_set_stamp(job, new);
-    job->look_cost = survey->looks;
     const struct failure *failure = job->failure;
     if (failure &&
         (product == PRODUCT_VIEW || product == failure->product || !digest_equal(failure->inputs, view->digest)))

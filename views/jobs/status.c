@@ -22,6 +22,9 @@ static json_t *status_running(const struct computation *computation)
     json_t *status = status_new("running", NULL, NULL);
     if (!computation)
         return status;
+    const struct origin *below = computation->survey->innermost->view;
+    if (below != computation->view)
+        json_object_set_new(status, "waiting_for", json_string(below->name));
     const struct run_control *control = &computation->control;
     double done = (double)control->work_done, total = (double)control->work_total;
     json_object_set_new(status, "progress", json_real(total > 0 ? MIN(done / total, 0.99) : 0));

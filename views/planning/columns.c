@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "engine/base/options.h"
-#include "views/kind.h"
+#include "views/planning/planner.h"
 
 static int refuse_unknown(const struct schema *schema, const char *input, const char *name, struct error *err)
 {
@@ -43,6 +43,35 @@ int planning_column(const struct schema *schema, const char *input, const json_t
     return 0;
 }
 
+static bool find_alias(const struct planning *planning, const char *wanted, uint32_t *out)
+{
+    for (int exact = 1; exact >= 0; exact--) {
+        for (uint32_t i = 0; i < planning->alias_count; i++) {
+            const struct column_alias *alias = &planning->aliases[i];
+            size_t length = strlen(alias->input);
+            if (strncasecmp(wanted, alias->input, length) != 0 || wanted[length] != '.')
+                continue;
+            const char *name = wanted + length + 1;
+            if (exact ? !strncmp(wanted, alias->input, length) && !strcmp(name, alias->name)
+                      : schema_names_match(name, alias->name)) {
+                *out = alias->column;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+int planning_result_column(const struct planning *planning, const struct schema *schema, const json_t *column,
+                           uint32_t *out, struct error *err)
+{
+    const char *name = json_string_value(column);
+    if (name && schema_find(schema, name) < 0 && find_alias(planning, name, out))
+        return 0;
+    const struct table_use *only = planning->state->uses;
+    return planning_column(schema, only && !only->next ? only->name : NULL, column, out, err);
+}
+
 static int read_part_options(const json_t *item, bool ordering, struct key_part *part, struct error *err)
 {
     static const char *const keys[] = {"desc", "nulls", "column", "as", "ignore_case", "trim", NULL};
@@ -60,30 +89,49 @@ static int read_part_options(const json_t *item, bool ordering, struct key_part 
     return json_object_get(item, "column") ? 0 : error_set(err, EINVAL, "a key column's object needs a 'column'");
 }
 
-static int read_part(const struct schema *schema, const char *input, const json_t *item, bool ordering,
-                     struct key_part *part, struct error *err)
+/* Where a key's columns are looked up: in one input, or else in the kind's result. */
+struct scope {
+    struct planning *planning;
+    const struct schema *schema;
+    const char *input;
+    bool of_result, ordering;
+};
+
+static int read_part(const struct scope *scope, const json_t *item, struct key_part *part, struct error *err)
 {
     if (json_is_object(item)) {
-        if (read_part_options(item, ordering, part, err) < 0)
+        if (read_part_options(item, scope->ordering, part, err) < 0)
             return -1;
         item = json_object_get(item, "column");
     }
-    return planning_column(schema, input, item, &part->column, err);
+    return scope->of_result ? planning_result_column(scope->planning, scope->schema, item, &part->column, err)
+                            : planning_column(scope->schema, scope->input, item, &part->column, err);
+}
+
+static int read_key(const struct scope *scope, json_t *key, struct key *out, struct error *err)
+{
+    size_t count = key ? options_count(key) : scope->schema->count;
+    if (key && (!count || count > SCHEMA_MAX_COLUMNS))
+        return error_set(err, EINVAL, "a key must have from 1 to %d columns", SCHEMA_MAX_COLUMNS);
+    *out = (struct key){arena_array(scope->planning->arena, struct key_part, count, err), count};
+    if (!out->parts)
+        return -1;
+    for (uint32_t i = 0; i < count; i++) {
+        out->parts[i].column = i;
+        if (key && read_part(scope, options_item(key, i), &out->parts[i], err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int planning_key(struct planning *planning, const struct schema *schema, const char *input, json_t *key, bool ordering,
                  struct key *out, struct error *err)
 {
-    size_t count = key ? options_count(key) : schema->count;
-    if (key && (!count || count > SCHEMA_MAX_COLUMNS))
-        return error_set(err, EINVAL, "a key must have from 1 to %d columns", SCHEMA_MAX_COLUMNS);
-    *out = (struct key){arena_array(planning->arena, struct key_part, count, err), count};
-    if (!out->parts)
-        return -1;
-    for (uint32_t i = 0; i < count; i++) {
-        out->parts[i].column = i;
-        if (key && read_part(schema, input, options_item(key, i), ordering, &out->parts[i], err) < 0)
-            return -1;
-    }
-    return 0;
+    return read_key(&(struct scope){planning, schema, input, .ordering = ordering}, key, out, err);
+}
+
+int planning_result_key(struct planning *planning, const struct schema *schema, json_t *key, struct key *out,
+                        struct error *err)
+{
+    return read_key(&(struct scope){planning, schema, .of_result = true}, key, out, err);
 }

@@ -5,36 +5,6 @@
 #include "engine/ops/basic.h"
 #include "views/expect/expect.h"
 
-static bool find_alias(const struct planning *planning, const char *wanted, uint32_t *out)
-{
-    for (int exact = 1; exact >= 0; exact--) {
-        for (uint32_t i = 0; i < planning->alias_count; i++) {
-            const struct column_alias *alias = &planning->aliases[i];
-            size_t length = strlen(alias->input);
-            if (strncasecmp(wanted, alias->input, length) != 0 || wanted[length] != '.')
-                continue;
-            const char *name = wanted + length + 1;
-            if (exact ? !strncmp(wanted, alias->input, length) && !strcmp(name, alias->name)
-                      : schema_names_match(name, alias->name)) {
-                *out = alias->column;
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-static int find_selected(const struct blueprint *blueprint, const json_t *column, uint32_t *out, struct error *err)
-{
-    const struct planning *planning = &blueprint->planning;
-    const struct schema *schema = &blueprint->source->schema;
-    const char *name = json_string_value(column);
-    if (name && schema_find(schema, name) < 0 && find_alias(planning, name, out))
-        return 0;
-    const struct table_use *only = planning->state->uses;
-    return planning_column(schema, only && !only->next ? only->name : NULL, column, out, err);
-}
-
 /* A column that is selected twice gets a second name, and one with no name is called by its new position. */
 static int name_selected(struct plan *plan, struct arena *arena, struct error *err)
 {
@@ -50,6 +20,22 @@ static int name_selected(struct plan *plan, struct arena *arena, struct error *e
     return 0;
 }
 
+/* The inputs' names go on to mean the columns that were selected. */
+static void move_aliases(struct planning *planning, const uint32_t *selected, uint32_t count)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < planning->alias_count; i++) {
+        struct column_alias alias = planning->aliases[i];
+        uint32_t place = 0;
+        while (place < count && selected[place] != alias.column)
+            place++;
+        alias.column = place;
+        if (place < count)
+            planning->aliases[kept++] = alias;
+    }
+    planning->alias_count = kept;
+}
+
 static int apply_select(struct blueprint *blueprint, json_t *select, struct error *err)
 {
     size_t count = options_count(select);
@@ -59,11 +45,13 @@ static int apply_select(struct blueprint *blueprint, json_t *select, struct erro
     if (!columns)
         return -1;
     for (size_t i = 0; i < count; i++)
-        if (find_selected(blueprint, options_item(select, i), &columns[i], err) < 0)
+        if (planning_result_column(&blueprint->planning, &blueprint->source->schema, options_item(select, i),
+                                   &columns[i], err) < 0)
             return -1;
     struct plan *plan = select_plan(&blueprint->arena, blueprint->plan, columns, count, err);
     blueprint->plan = plan;
     blueprint->selected = columns;
+    move_aliases(&blueprint->planning, columns, count);
     return plan ? name_selected(plan, &blueprint->arena, err) : -1;
 }
 

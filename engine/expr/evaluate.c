@@ -17,6 +17,7 @@ int evaluation_init(struct evaluation *evaluation, struct run *run, uint32_t col
         evaluation->evaluators[worker].evaluation = evaluation;
         evaluation->evaluators[worker].scratch.account = &run->memory;
     }
+    run->open_inputs++;
     return 0;
 }
 
@@ -64,7 +65,10 @@ struct stream *evaluation_open_input(struct evaluation *evaluation, const struct
 
 void evaluation_release(struct evaluation *evaluation)
 {
-    for (unsigned worker = 0; evaluation->evaluators && worker < evaluation->run->threads; worker++) {
+    if (!evaluation->evaluators)
+        return;
+    evaluation->run->open_inputs--;
+    for (unsigned worker = 0; worker < evaluation->run->threads; worker++) {
         fallback_close(evaluation->evaluators[worker].fallback);
         heap_release(&evaluation->evaluators[worker].scratch);
     }

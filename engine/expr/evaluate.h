@@ -49,6 +49,7 @@ static inline size_t selection_size(const struct chunk *chunk, struct selection 
     return size;
 }
 
+/* Any row may fail, so it holds run->open_inputs until it is released. */
 int evaluation_init(struct evaluation *evaluation, struct run *run, uint32_t column_count, struct error *err);
 void evaluation_want(struct evaluation *evaluation, uint32_t column, enum use use);
 void evaluation_add(struct evaluation *evaluation, const struct expr *expr);

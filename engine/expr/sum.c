@@ -260,3 +260,9 @@ bool sum_result(const struct sum *sum, enum aggregate_op aggregate, struct sql_v
     }
     return true;
 }
+
+int sum_refuse_overflow(struct error *err)
+{
+    error_format(err, ERANGE, "integer overflow in sum()");
+    return error_hint(err, "total() gives the sum as a real");
+}

@@ -71,4 +71,6 @@ int sum_merge(struct sum *into, const struct sum *from, struct sum_room *room);
 
 /* The sum, total or avg, correctly rounded. False if it is a sum of integers that overflows. */
 bool sum_result(const struct sum *sum, enum aggregate_op aggregate, struct sql_value *out);
+/* Says so, and returns -1. */
+int sum_refuse_overflow(struct error *err);
 #endif

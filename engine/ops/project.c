@@ -273,7 +273,7 @@ struct plan *project_result_plan(struct arena *arena, const struct plan *input, 
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         copy[i] = project->plan.schema.columns[i];
-        copy[i].provisional |= keeps_text(&columns[i]);
+        copy[i].provisional |= is_copied(project, i);
     }
     *project->observed = (struct schema){.columns = copy, .count = count};
     *observed = project->observed;

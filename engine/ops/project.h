@@ -18,7 +18,7 @@ struct plan *project_plan(struct arena *arena, const struct plan *input, const s
 
 /* For a query's result: computed values are printed as SQLite prints them, and no column is TYPE_ANY. A column whose
  * class is not certain is provisional in the plan's schema. *observed is a copy of that schema, in which the types
- * that were really met stand once the stream has been closed. A column that keeps its text stays provisional there:
+ * that were really met stand once the stream has been closed. A column that is copied stays provisional there:
  * its true type is the one that a new plan gives it. */
 struct plan *project_result_plan(struct arena *arena, const struct plan *input, const struct projection *columns,
                                  uint32_t count, const struct schema **observed, struct error *err);

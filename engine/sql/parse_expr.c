@@ -61,7 +61,7 @@ struct node *parse_terms(struct parser *parser)
 
 static const char *const frame_units[] = {"RANGE", "ROWS", "GROUPS", NULL};
 
-/* Only SQLite runs windows, so a frame is kept as a run of keywords and offsets. */
+/* A frame is kept as a run of keywords and offsets, whose grammar SQLite checks. */
 static struct node *parse_frame(struct parser *parser)
 {
     static const char *const words[] = {"BETWEEN", "AND", "UNBOUNDED", "PRECEDING", "FOLLOWING", "CURRENT", "ROW",

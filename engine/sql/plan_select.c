@@ -45,7 +45,7 @@ struct relation plan_group(struct compiler *compiler, struct relation input, con
     return (struct relation){compiler_need(compiler, plan), nodes_joined(compiler, labels, kept)};
 }
 
-static node_list subjects_of(struct compiler *compiler, node_list terms)
+node_list plan_subjects(struct compiler *compiler, node_list terms)
 {
     node_list subjects = {0};
     for (uint32_t i = 0; i < terms.count; i++)
@@ -67,7 +67,7 @@ struct relation plan_group_by(struct compiler *compiler, struct relation input, 
 static void aggregate(struct compiler *compiler, struct rows *rows, struct core *core, node_list needed,
                       bool sorted_later)
 {
-    node_list keys = subjects_of(compiler, core->group), having = {0};
+    node_list keys = plan_subjects(compiler, core->group), having = {0};
     node_split(compiler, core->having, &having);
     node_list kept = plan_list_aggregates(compiler, nodes_joined(compiler, needed, having), keys);
     if (!keys.count && !kept.count) /* its only aggregate is one that nothing reads */
@@ -90,7 +90,7 @@ struct rows plan_core(struct compiler *compiler, struct core *core, node_list or
     struct rows rows = {.relation = plan_from(compiler, core->from, where), .results = results};
     if (core->aggregated)
         aggregate(compiler, &rows, core, needed, order.count && !core->distinct);
-    rows.relation = plan_prepare(compiler, rows.relation, needed);
+    rows.relation = plan_prepare(compiler, plan_windows(compiler, rows.relation, needed), needed);
     if (core->distinct) {
         node_list others = {0};
         for (uint32_t i = 0; i < order.count; i++)
@@ -108,6 +108,15 @@ static void compute(struct compiler *compiler, struct relation *relation, struct
         relation_add(compiler, relation, translate(compiler, node, relation), node);
 }
 
+struct key_part plan_key_part(const struct relation *relation, uint32_t column, const struct node *term)
+{
+    bool text = relation->plan->schema.columns[column].type.kind == TYPE_TEXT;
+    return (struct key_part){.column = column,
+                             .mode = term && text ? KEY_AUTO : KEY_SQL,
+                             .descending = term && term->descending,
+                             .nulls_first = !term || term->nulls_first};
+}
+
 static struct relation sort(struct compiler *compiler, const struct rows *rows, node_list terms, uint64_t limit)
 {
     struct relation input = rows->relation;
@@ -116,11 +125,7 @@ static struct relation sort(struct compiler *compiler, const struct rows *rows, 
         const struct node *term = terms.items[i];
         compute(compiler, &input, term->args.items[0]);
         uint32_t column = (uint32_t)node_position(input.columns, term->args.items[0]);
-        bool text = input.plan->schema.columns[column].type.kind == TYPE_TEXT;
-        key.parts[i] = (struct key_part){.column = column,
-                                         .mode = text ? KEY_AUTO : KEY_SQL,
-                                         .descending = term->descending,
-                                         .nulls_first = term->nulls_first};
+        key.parts[i] = plan_key_part(&input, column, term);
     }
     for (uint32_t i = 0; i < rows->ties.count; i++) {
         uint32_t column = (uint32_t)node_position(input.columns, rows->ties.items[i]);
@@ -128,7 +133,7 @@ static struct relation sort(struct compiler *compiler, const struct rows *rows, 
         for (uint32_t k = 0; k < terms.count; k++)
             settled |= key.parts[k].column == column && !input.plan->schema.columns[column].type.mostly;
         if (!settled)
-            key.parts[key.count++] = (struct key_part){.column = column, .mode = KEY_SQL, .nulls_first = true};
+            key.parts[key.count++] = plan_key_part(&input, column, NULL);
     }
     struct sort_options options = {.key = key, .limit = limit};
     input.plan = compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, NULL, &options, compiler->err));
@@ -148,7 +153,7 @@ struct rows plan_rows(struct compiler *compiler, struct select *select, bool kee
         return plan_sqlite_select(compiler, select, keep_text);
     struct rows rows =
         select_core(select)
-            ? plan_core(compiler, select_core(select), subjects_of(compiler, select->order))
+            ? plan_core(compiler, select_core(select), plan_subjects(compiler, select->order))
             : (struct rows){.relation = plan_compound(compiler, select), .results = select->output->columns};
     uint64_t limit = count_of(select->limit, UINT64_MAX), offset = count_of(select->offset, 0);
     if (select->order.count)

@@ -1,6 +1,6 @@
-/* The planner. A select is a pipeline of stages over relations (translate.h): FROM and WHERE, GROUP BY, HAVING, the
- * results, DISTINCT, ORDER BY and LIMIT. Each stage is native, and asks SQLite only for the values that it cannot
- * compute, which arrive as further columns. */
+/* The planner. A select is a pipeline of stages over relations (translate.h): FROM and WHERE, GROUP BY, HAVING,
+ * windows, the results, DISTINCT, ORDER BY and LIMIT. Each stage is native, and asks SQLite only for the values that it
+ * cannot compute, which arrive as further columns. */
 #ifndef ROWFS_PLANNER_H
 #define ROWFS_PLANNER_H
 #include "engine/ops/join.h"
@@ -30,6 +30,16 @@ struct relation plan_group(struct compiler *compiler, struct relation input, con
 /* The same by nodes, which it prepares. */
 struct relation plan_group_by(struct compiler *compiler, struct relation input, node_list keys, node_list kept,
                               bool any_order);
+
+/* The expressions of ORDER BY or GROUP BY terms. */
+node_list plan_subjects(struct compiler *compiler, node_list terms);
+/* Orders a column as an ORDER BY term asks or, with no term, as the keys of groups are ordered. */
+struct key_part plan_key_part(const struct relation *relation, uint32_t column, const struct node *term);
+
+/* plan_window.c */
+
+/* Adds a column for each window call in the nodes that the native operator can compute. */
+struct relation plan_windows(struct compiler *compiler, struct relation input, node_list nodes);
 
 /* plan_compound.c */
 

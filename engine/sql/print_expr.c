@@ -280,13 +280,19 @@ static void print_call(struct printer *printer, struct node *call)
 {
     if (call->aggregate && call->core != printer->core && !call->args.count) /* SQLite would count the wrong rows */
         compiler_fail(printer->compiler, "a subquery cannot use an outer count(*) here: select it in a subquery first");
-    if (call->args.count == 1 && (strcmp(call->name, "min") == 0 || strcmp(call->name, "max") == 0))
+    bool extreme = call->args.count == 1 && (strcmp(call->name, "min") == 0 || strcmp(call->name, "max") == 0);
+    if (extreme)
         orders_as_text(printer, call->args.items[0]);
     bool word = !call->name[strspn(call->name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
     print(printer, word ? "%s(%s" : "\"%w\"(%s", call->name, call->distinct ? "DISTINCT " : "");
+    bool folds_filter = extreme && call->over && call->filter; /* SQLite 3.40 ignores it once a frame's start moves */
+    if (folds_filter) {
+        print_nodes(printer, "CASE WHEN ", (node_list){&call->filter, 1}, "");
+        print(printer, " THEN ");
+    }
     print_operands(printer, call, 0);
-    print(printer, ")");
-    if (call->filter) {
+    print(printer, folds_filter ? " END)" : ")");
+    if (call->filter && !folds_filter) {
         print(printer, " FILTER (WHERE ");
         print_node(printer, call->filter);
         print(printer, ")");

@@ -2,6 +2,8 @@
  * a node, and stand-ins to learn its type. */
 #include "engine/sql/translate.h"
 
+#include "engine/ops/window.h"
+
 static bool is_constructible(const struct node *node)
 {
     switch (node->kind) {
@@ -170,13 +172,18 @@ static bool has_native_form(const struct node *node)
     return is_constructible(node) || (node->kind == NODE_CALL && expr_names_aggregate(node->name, node->args.count));
 }
 
-static unsigned window_classes(const struct node *call)
+/* Of a window call that is no aggregate. */
+static unsigned window_classes(struct compiler *compiler, const struct node *call)
 {
-    static const char *const counting[] = {"row_number", "rank", "dense_rank", "ntile"};
-    for (size_t i = 0; i < COUNT_OF(counting); i++)
-        if (strcmp(call->name, counting[i]) == 0)
-            return MAY_INTEGER;
-    return MAY_ANY;
+    enum window_function function = window_function_find(call->name);
+    if (function == WINDOW_PERCENT_RANK || function == WINDOW_CUME_DIST)
+        return MAY_REAL;
+    if (function <= WINDOW_NTILE)
+        return MAY_INTEGER;
+    if (function == WINDOW_UNKNOWN)
+        return MAY_ANY;
+    const struct expr **args = shadow_args(compiler, call);
+    return args[0]->classes | (call->args.count > 2 ? args[2]->classes : 0);
 }
 
 static const struct expr *make_shadow(struct compiler *compiler, const struct node *node)
@@ -196,7 +203,7 @@ static const struct expr *make_shadow(struct compiler *compiler, const struct no
     case NODE_IN_SELECT:
         return stand_in(compiler, MAY_INTEGER, AFFINITY_NONE);
     default:
-        return stand_in(compiler, node->over ? window_classes(node) : MAY_ANY, AFFINITY_NONE);
+        return stand_in(compiler, node->over ? window_classes(compiler, node) : MAY_ANY, AFFINITY_NONE);
     }
 }
 

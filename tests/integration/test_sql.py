@@ -202,7 +202,8 @@ def test_sqlite_spills_and_gives_the_same_bytes(run):
             "SELECT x FROM a, b WHERE (a.k = b.k AND y = 5) OR (a.k = b.k AND x = 'q') ORDER BY x COLLATE NOCASE",
             {"native"},
         ),
-        ("SELECT k, rank() OVER (ORDER BY sum(y)) FROM b GROUP BY k", {"native", "sqlite"}),
+        ("SELECT k, rank() OVER (ORDER BY sum(y)) FROM b GROUP BY k", {"native"}),
+        ("SELECT sum(y) OVER (ORDER BY y RANGE 5 PRECEDING) FROM b", {"native", "sqlite"}),
     ],
 )
 def test_the_plan_shows_which_engines_run(mount, query, engines):
@@ -213,7 +214,7 @@ def test_the_plan_shows_which_engines_run(mount, query, engines):
 
 def test_a_filter_runs_below_the_join_and_below_sqlite(mount):
     mnt = mount(PAIR)
-    mnt.submit(spec("SELECT rank() OVER (ORDER BY x) FROM a, b WHERE a.k = b.k AND y > 5"))
+    mnt.submit(spec("SELECT group_concat(x) OVER (ORDER BY x) FROM a, b WHERE a.k = b.k AND y > 5"))
     operators = mnt.job("v", "plan")["operators"]
     assert [each["op"] for each in operators if each["op"] in ("filter", "join", "query")] == [
         "filter",
@@ -245,3 +246,17 @@ def test_an_endless_query_can_be_cancelled(mount):
     mnt.submit({"cancel": "v"})
     reader.join()
     assert "cancel" in errors[0]["message"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT x + 1 FROM t ORDER BY id",
+        "SELECT json(x) FROM t ORDER BY id",
+        "SELECT sum(x) OVER (ORDER BY id) FROM t",
+        "SELECT * FROM (SELECT * FROM t ORDER BY id LIMIT 999999) WHERE x > 0",
+    ],
+)
+def test_run_writes_no_row_before_a_late_failure(run, query):
+    files = {"t.csv": "id,x\n" + "".join(f"{n},{n}\n" for n in range(150_000)) + "150000,-\n"}
+    assert run.error(query, files, threads=1)

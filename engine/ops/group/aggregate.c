@@ -137,10 +137,7 @@ static int sum_finish(const struct aggregate *aggregate, const void *state, stru
                       struct error *err)
 {
     (void)heap;
-    if (sum_result(state, aggregate->expr->aggregate, out))
-        return 0;
-    error_format(err, ERANGE, "integer overflow in sum()");
-    return error_hint(err, "total() gives the sum as a real");
+    return sum_result(state, aggregate->expr->aggregate, out) ? 0 : sum_refuse_overflow(err);
 }
 
 static const struct aggregate_ops sum_ops = {NULL, sum_update, sum_merge_entries, sum_outside, sum_finish},

@@ -5,28 +5,20 @@ Needs a Python that has duckdb and polars.
 """
 
 import argparse
-import contextlib
 import json
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import duckdb
 import polars as pl
-from questions import QUESTIONS, Question, tables
+from h2o_questions import QUESTIONS, Question, tables
+from harness import has_rows, mounted, time_duckdb, time_view, timed
 
 SQLITE_TYPES = {"BIGINT": "INTEGER", "DOUBLE": "REAL", "VARCHAR": "TEXT"}
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def generate(data: Path, names: set[str], rows: int) -> None:
@@ -44,11 +36,6 @@ def duckdb_query(question: Question, data: Path) -> str:
     return f"WITH {inputs} {question.duckdb_sql or question.sql}"
 
 
-def time_duckdb(question: Question, data: Path, out: Path) -> float:
-    with duckdb.connect(config={"preserve_insertion_order": False}) as db:
-        return timed(lambda: db.sql(f"COPY ({duckdb_query(question, data)}) TO '{out}'"))
-
-
 def time_polars(question: Question, data: Path, out: Path) -> float:
     return timed(lambda: question.polars(*(pl.scan_csv(data / f"{n}.csv") for n in question.inputs)).sink_csv(out))
 
@@ -63,52 +50,13 @@ def time_sqlite(question: Question, data: Path, out: Path) -> float:
     return timed(lambda: subprocess.run(["sqlite3", "-bail"], input="\n".join(script), text=True, check=True))
 
 
-@contextlib.contextmanager
-def mounted(rowfs: Path, data: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=data.parent) as scratch:
-        root = Path(scratch, "mnt")
-        root.mkdir()
-        folders = [f"--{name}-dir={scratch}/{name}" for name in ("cache", "state")]
-        subprocess.run([str(rowfs), "mount", str(data), str(root), *folders], check=True)
-        try:
-            yield root
-        finally:
-            subprocess.run([rowfs, "unmount", root], check=True)
-
-
 def time_rowfs(rowfs: Path, question: Question, data: Path, out: Path) -> tuple[float, bool]:
     """Also says whether the whole plan was native."""
     with mounted(rowfs, data) as root:
-
-        def work() -> None:
-            (root / "control").write_text(f"CREATE VIEW answer AS {question.sql};")
-            buffer = bytearray(1 << 20)
-            with (root / "views/answer.csv").open("rb", buffering=0) as view:
-                while view.readinto(buffer):
-                    pass
-
-        seconds = timed(work)
+        seconds = time_view(root, f"CREATE VIEW answer AS {question.sql};", "answer.csv")
         shutil.copyfile(root / "views/answer.csv", out)
         operators = json.loads((root / "jobs/answer/plan.json").read_text())["operators"]
     return seconds, all(operator["engine"] == "native" for operator in operators)
-
-
-def has_right_rows(question: Question, data: Path, answer: Path) -> bool:
-    """Pairs the rows with DuckDB's in sorted order. Reals may differ in their last digits, as DuckDB's sums round."""
-    with duckdb.connect() as db:
-        db.sql(f"CREATE TABLE expected AS {duckdb_query(question, data)} ORDER BY ALL")
-        columns = {name: kind for name, kind, *_ in db.sql("DESCRIBE expected").fetchall()}
-        db.sql(f"CREATE TABLE got AS FROM read_csv('{answer}', header = true, columns = {columns}) ORDER BY ALL")
-        same = [
-            f"""(e."{name}" IS NOT DISTINCT FROM g."{name}"
-                OR coalesce(abs(e."{name}" - g."{name}") <= 1e-6 * (1e-3 + abs(e."{name}")), false))"""
-            if kind == "DOUBLE"
-            else f'e."{name}" IS NOT DISTINCT FROM g."{name}"'
-            for name, kind in columns.items()
-        ]
-        pairs = "(SELECT * FROM expected) e POSITIONAL JOIN (SELECT * FROM got) g"
-        differing = db.sql(f"SELECT count(*) FROM {pairs} WHERE NOT ({' AND '.join(same)})").fetchall()
-        return bool(differing == [(0,)])
 
 
 def main() -> int:
@@ -131,11 +79,14 @@ def main() -> int:
     print(f"{'':9}{'duckdb':>8}{'polars':>8}{'sqlite3':>8}{'rowfs':>8}  faster peer / rowfs")
     native_ratios, faults = [], 0
     for question in questions:
-        runs = range(options.runs)
-        peers = [min(engine(question, data, out) for _ in runs) for engine in (time_duckdb, time_polars)]
+        runs, query = range(options.runs), duckdb_query(question, data)
+        peers = [
+            min(time_duckdb(f"COPY ({query}) TO '{out}'") for _ in runs),
+            min(time_polars(question, data, out) for _ in runs),
+        ]
         sqlite = float("nan") if options.no_sqlite else time_sqlite(question, data, out)
         seconds, native = min(time_rowfs(options.rowfs, question, data, out) for _ in runs)
-        fault = "WRONG ROWS" if not has_right_rows(question, data, out) else "SLOWER THAN SQLITE3" * (seconds > sqlite)
+        fault = "WRONG ROWS" if not has_rows(query, out, ordered=False) else "SLOWER THAN SQLITE3" * (seconds > sqlite)
         out.unlink()
         faults += bool(fault)
         native_ratios += [min(peers) / seconds] * native

@@ -48,7 +48,8 @@ def peers_of(workload: Workload, out: Path) -> dict[str, Callable[[], float]]:
     if workload.duckdb is not None and workload.extension in DUCKDB_WRITERS:
         copy = f"COPY ({workload.duckdb or workload.oracle}) TO '{out}' ({DUCKDB_WRITERS[workload.extension]})"
         peers["DuckDB"] = lambda: time_duckdb(copy)
-    if frame := workload.polars:
+    if workload.polars:
+        frame = workload.polars
         peers["Polars"] = lambda: timed(lambda: POLARS_WRITERS[workload.extension](frame(), str(out)))
     for name, command in workload.commands.items():
         peers[name] = functools.partial(time_command, command, out)
@@ -92,7 +93,9 @@ def measure(group: str, workload: Workload, rows: int, options: argparse.Namespa
         if options.alone:
             return Result(group, workload.name, rows, mount_time, run_time, copy_time, {}, True)
         peers = {name: best(timing) for name, timing in peers_of(workload, out).items()}
-        return Result(group, workload.name, rows, mount_time, run_time, copy_time, peers, is_right(workload, rowfs, answer))
+        return Result(
+            group, workload.name, rows, mount_time, run_time, copy_time, peers, is_right(workload, rowfs, answer)
+        )
 
 
 def describe(result: Result) -> str:

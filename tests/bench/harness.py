@@ -49,7 +49,7 @@ def time_view(root: Path, specs: str, file: str) -> float:
 
 
 def time_duckdb(statement: str, **settings: str) -> float:
-    with duckdb.connect(config={"preserve_insertion_order": False, **settings}) as db:
+    with duckdb.connect(config={"preserve_insertion_order": "false", **settings}) as db:
         return timed(lambda: db.sql(statement))
 
 

@@ -26,8 +26,8 @@ TABLES = {
     ),
     "updates.csv": ("SELECT mail(pick(i, 7, {n} * 5 // 4)) AS mail, i % 1000 AS score FROM range({n} // 5) t(i)", ""),
     "visits.csv": (
-        """SELECT i AS id, 'https://shop.example.org/catalogue/products/by-category/' || word(pick(i, 8, 12)) || '/item-'
-        || pick(i, 9, {n} // 20) AS url, pick(i, 10, 5000) AS ms FROM range({n}) t(i)""",
+        """SELECT i AS id, 'https://shop.example.org/catalogue/products/by-category/' || word(pick(i, 8, 12))
+        || '/item-' || pick(i, 9, {n} // 20) AS url, pick(i, 10, 5000) AS ms FROM range({n}) t(i)""",
         "",
     ),
     "tags.csv": ("SELECT pick(i, 11, {n} // 8) AS item, word(i % 700) AS tag FROM range({n} // 2) t(i)", ""),
@@ -36,8 +36,8 @@ TABLES = {
     "bands.csv": ("SELECT (i / 10)::DECIMAL(9, 1) AS price, word(i) AS band FROM range(least({n}, 50000)) t(i)", ""),
     "notes.csv": (
         """SELECT i AS id, pick(i, 13, {n} // 2) AS ticket,
-        word(i) || [', "' || word(i + 1) || '"', chr(10) || word(i + 2), ' and more', ', too'][1 + pick(i, 14, 4)] AS note
-        FROM range({n}) t(i)""",
+        word(i) || [', "' || word(i + 1) || '"', chr(10) || word(i + 2), ' and more', ', too'][1 + pick(i, 14, 4)]
+        AS note FROM range({n}) t(i)""",
         "",
     ),
     "places.csv": (
@@ -46,7 +46,10 @@ TABLES = {
         "",
     ),
     "wide.csv": (f"SELECT i AS id, {WIDE} FROM range({{n}} // 30) t(i)", ""),
-    "nearly.csv": ("SELECT i AS id, i * 10 + pick(i, 16, 300) AS stamp, word(i % 999) AS host FROM range({n}) t(i)", ""),
+    "nearly.csv": (
+        "SELECT i AS id, i * 10 + pick(i, 16, 300) AS stamp, word(i % 999) AS host FROM range({n}) t(i)",
+        "",
+    ),
     "tabbed.tsv": (ORDERS, "(DELIMITER '\t')"),
     "semicolons.csv": (ORDERS, "(DELIMITER ';')"),
     "windows.csv": (ORDERS, "(NEW_LINE '\\r\\n')"),
@@ -55,7 +58,10 @@ TABLES = {
     "array.json": (ORDERS, "(FORMAT json, ARRAY true)"),
     "fixed.dat": (f"SELECT printf('%10d%-56s%3d', order_id, mail, qty) FROM ({ORDERS})", "(HEADER false)"),
     "lines.txt": (f"SELECT mail FROM ({ORDERS})", "(HEADER false)"),
-    "pairs.jsonl": ("SELECT i AS key, {'a': pick(i, 17, 1000), 'b': word(i)} AS value FROM range({n}) t(i)", "(FORMAT json)"),
+    "pairs.jsonl": (
+        "SELECT i AS key, {'a': pick(i, 17, 1000), 'b': word(i)} AS value FROM range({n}) t(i)",
+        "(FORMAT json)",
+    ),
 }
 # Each is a command that writes the file, and the file that it reads. $ROWFS is the program.
 CONVERTED = {
@@ -65,7 +71,10 @@ CONVERTED = {
     "xzed.csv.xz": ("xz -1c orders.csv", "orders.csv"),
     "bzipped.csv.bz2": ("bzip2 -c orders.csv", "orders.csv"),
     "avroed.avro": ("""$ROWFS run . '{"name":"v.avro","sql":"SELECT * FROM orders"}'""", "orders.csv"),
-    "sequence.seq": ("""$ROWFS run . '{"name":"v.seq","sql":"SELECT order_id AS key, mail AS value FROM orders"}'""", "orders.csv"),
+    "sequence.seq": (
+        """$ROWFS run . '{"name":"v.seq","sql":"SELECT order_id AS key, mail AS value FROM orders"}'""",
+        "orders.csv",
+    ),
     "shop.db": ("sqlite3 _shop.db '.import --csv orders.csv shop' && cat _shop.db && rm _shop.db", "orders.csv"),
 }
 PARTS = "pieces"

@@ -1,5 +1,6 @@
-# Jobs far larger than their memory, outside CI. At full size they need about 35 GB and 45 GB free in BENCH_DIR.
+# The benchmarks, outside CI. At full size each needs up to 45 GB free in BENCH_DIR.
 BENCH_DIR ?= /var/tmp
+BENCH_ROWS ?= 1000 1000000 20000000
 TERASORT_RECORDS ?= 100000000
 TERASORT_MEMORY_MIB ?= 1024
 TERASORT_ORDER ?= random
@@ -13,7 +14,21 @@ LARGE_JOB = $(PYTHON) -B tests/bench/large.py --build $(BUILD) --scratch $(BENCH
 $(TERASORT_TOOLS) $(JOIN_TOOLS): %: %.o
 	@$(LINK)
 
-.PHONY: bench-terasort bench-employee-join
+WITH_PEERS = PATH=$(TOOLS)/peers/bin:$$PATH python -B
+BENCH_FLAGS = --rowfs $(BUILD)/rowfs --scratch $(BENCH_DIR)
+
+.PHONY: bench bench-conditions bench-setup bench-terasort bench-employee-join
+bench-setup:
+	@scripts/setup bench
+	@$(MAKE) $(PARALLEL)
+
+bench: bench-setup
+	$(WITH_PEERS) tests/bench/everything.py $(BENCH_FLAGS) --rows $(BENCH_ROWS) --save $(BUILD)/bench.json
+	$(WITH_PEERS) tests/bench/report.py $(BUILD)/bench.json docs/performance.md
+
+bench-conditions: bench-setup
+	$(WITH_PEERS) tests/bench/conditions.py $(BENCH_FLAGS) --rows $(lastword $(BENCH_ROWS))
+
 bench-terasort: $(BUILD)/rowfs $(TERASORT_TOOLS)
 	$(LARGE_JOB) terasort --rows $(TERASORT_RECORDS) --memory-mib $(TERASORT_MEMORY_MIB) --order $(TERASORT_ORDER)
 

@@ -3,6 +3,7 @@
 They run in the folder of the inputs. Where an order is checked, its key has no ties.
 """
 
+import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -78,7 +79,13 @@ def query(name: str, tables: list[str], sql: str, polars: Callable[[], pl.LazyFr
 LARGE_ORDERS = "SELECT order_id, mail FROM {} WHERE qty >= 8"
 
 
-def reading(name: str, file: str, polars: Callable[[], pl.LazyFrame] | None, duckdb: str | None = None, **commands: str) -> Workload:
+def large_orders(read: Callable[[], pl.LazyFrame]) -> pl.LazyFrame:
+    return read().filter(pl.col("qty") >= 8).select("order_id", "mail")
+
+
+def reading(
+    name: str, file: str, polars: Callable[[], pl.LazyFrame] | None, duckdb: str | None = None, **commands: str
+) -> Workload:
     """The same filter over the same rows, in another format."""
     return Workload(
         name,
@@ -86,7 +93,7 @@ def reading(name: str, file: str, polars: Callable[[], pl.LazyFrame] | None, duc
         {"sql": LARGE_ORDERS.format(f'"{file.split(".")[0]}"')},
         LARGE_ORDERS.format("'orders.csv'"),
         ordered=True,
-        polars=(lambda: polars().filter(pl.col("qty") >= 8).select("order_id", "mail")) if polars else None,
+        polars=functools.partial(large_orders, polars) if polars else None,
         duckdb=LARGE_ORDERS.format(duckdb) if duckdb else None,
         commands=commands,
     )
@@ -165,9 +172,11 @@ SHAPES = [
         "LIKE and expressions",
         ["orders"],
         "SELECT order_id, upper(mail) AS mail, qty * 2 AS twice FROM orders WHERE mail LIKE '%.a%'",
-        lambda: scan("orders")
-        .filter(pl.col("mail").str.contains(".a", literal=True))
-        .select("order_id", pl.col("mail").str.to_uppercase(), pl.col("qty") * 2),
+        lambda: (
+            scan("orders")
+            .filter(pl.col("mail").str.contains(".a", literal=True))
+            .select("order_id", pl.col("mail").str.to_uppercase(), pl.col("qty") * 2)
+        ),
     ),
     query(
         "3 of 300 columns",
@@ -229,7 +238,7 @@ INPUTS = [
         {"sql": LARGE_ORDERS.format("shop.shop")},
         LARGE_ORDERS.format("'orders.csv'"),
         duckdb=None,
-        commands={"sqlite3": f"sqlite3 -csv shop.db \"{LARGE_ORDERS.format('shop')}\""},
+        commands={"sqlite3": f'sqlite3 -csv shop.db "{LARGE_ORDERS.format("shop")}"'},
     ),
     Workload(
         "SequenceFile",
@@ -242,7 +251,10 @@ INPUTS = [
         "fixed width",
         ["fixed.dat", "orders.csv"],
         {
-            "sort": {"from": {"name": "fixed", "format": "fixed", "widths": [10, 56, 3], "columns": ["id", "mail", "qty"]}, "by": "id"},
+            "sort": {
+                "from": {"name": "fixed", "format": "fixed", "widths": [10, 56, 3], "columns": ["id", "mail", "qty"]},
+                "by": "id",
+            },
             "limit": 100,
         },
         "SELECT order_id, mail, qty FROM 'orders.csv' ORDER BY order_id LIMIT 100",

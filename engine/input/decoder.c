@@ -1,10 +1,14 @@
 /* A decoder keeps a buffer of input and steps its codec over it. Output goes straight to the caller, unless an idle
- * worker has decoded ahead; that output waits in a queue of blocks, which are bulk memory. */
+ * worker has decoded ahead; that output waits in a queue of blocks, which are bulk memory. A long stream
+ * is handed to a pump. */
 #include "engine/input/decoder.h"
+
+#include "engine/input/pump.h"
 
 #define INPUT_BYTES (60 * KIB)
 #define BLOCK_BYTES (1 * MIB)
 #define MOST_BLOCKS 128
+#define PUMP_AFTER_BYTES (1 * MIB)
 
 struct decoded_block {
     struct decoded_block *next;
@@ -17,13 +21,15 @@ struct decoder {
     void *state;
     const struct source *source;
     struct decoder *feeder; /* NULL: the input is the file, from `offset` on */
-    uint64_t offset;
+    atomic_uint_fast64_t offset;
     struct buffer input;
     size_t passed;
     bool input_ended, may_end, ended, failed;
     struct error error;
     struct decoded_block *first_block, *last_block;
     unsigned block_count;
+    uint64_t given;    /* straight to the caller */
+    struct pump *pump; /* while there is one, only its thread steps the codec */
 };
 
 int decoder_push(struct source *source, const struct codec *codec, const char *setting, struct error *err)
@@ -58,6 +64,7 @@ void decoder_close(struct decoder *decoder)
 {
     while (decoder) {
         struct decoder *feeder = decoder->feeder;
+        pump_stop(decoder->pump);
         if (decoder->state && decoder->codec->close)
             decoder->codec->close(decoder->state);
         while (decoder->first_block)
@@ -128,6 +135,35 @@ static size_t decode(struct decoder *decoder, char *to, size_t size)
     return size - flow.out_size;
 }
 
+static size_t fill_block(void *decoder, char *to, size_t size)
+{
+    size_t filled = 0;
+    for (size_t got = 1; got && size - filled >= 16; filled += got)
+        got = decode(decoder, to + filled, size - filled);
+    return filled;
+}
+
+/* Half of the budget stays for the operators, which would otherwise spill for the sake of decoding ahead. */
+static bool has_spare_memory(const struct account *account)
+{
+    return memory_spare(account) >= account->budget->limit / 2;
+}
+
+static size_t decode_or_pump(struct decoder *decoder, char *to, size_t size)
+{
+    struct run *run = decoder->source->run;
+    if (!decoder->pump && decoder->given >= PUMP_AFTER_BYTES) {
+        decoder->given = 0;
+        if (run->threads > 1 && decoder == decoder->source->decoder && has_spare_memory(&run->memory))
+            decoder->pump = pump_start(&run->memory, fill_block, decoder);
+    }
+    if (decoder->pump)
+        return pump_read(decoder->pump, to, size);
+    size = decode(decoder, to, size);
+    decoder->given += size;
+    return size;
+}
+
 ssize_t decoder_read(struct decoder *decoder, char *to, size_t size, struct error *err)
 {
     struct decoded_block *block = decoder->first_block;
@@ -139,7 +175,7 @@ ssize_t decoder_read(struct decoder *decoder, char *to, size_t size, struct erro
             drop_first_block(decoder);
         return (ssize_t)size;
     }
-    size = decode(decoder, to, size);
+    size = decode_or_pump(decoder, to, size);
     if (size == 0 && decoder->failed) {
         *err = decoder->error;
         return -1;
@@ -149,16 +185,14 @@ ssize_t decoder_read(struct decoder *decoder, char *to, size_t size, struct erro
 
 bool decoder_work_ahead(struct decoder *decoder)
 {
-    /* Half of the budget stays for the operators, which would otherwise spill for the sake of this. */
     struct account *account = &decoder->source->run->memory;
-    if (decoder->ended || decoder->failed || decoder->block_count == MOST_BLOCKS ||
-        memory_spare(account) < account->budget->limit / 2)
+    if (decoder->pump || decoder->ended || decoder->failed || decoder->block_count == MOST_BLOCKS ||
+        !has_spare_memory(account))
         return false;
     struct decoded_block *block = memory_try(account, sizeof *block);
     if (!block)
         return false;
-    for (size_t got = 1; got && BLOCK_BYTES - block->size >= 16; block->size += got)
-        got = decode(decoder, block->data + block->size, BLOCK_BYTES - block->size);
+    block->size = fill_block(decoder, block->data, BLOCK_BYTES);
     if (!block->size) {
         memory_free(block);
         return false;

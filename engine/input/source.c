@@ -88,9 +88,9 @@ int source_decode_text(struct source *source, const char *encoding, struct error
 
 void source_close(struct source *source)
 {
+    decoder_close(source->decoder);
     if (source->part && !source->borrowed)
         close(source->fd);
-    decoder_close(source->decoder);
     buffer_release(&source->window);
     *source = (struct source){0};
 }

@@ -72,7 +72,8 @@ static int digest_dataset(struct origin *origin, struct error *err)
     int64_t state[] = {origin->is_dataset, origin->fault != NULL, origin->journal.st_size,
                        clock_from(origin->journal.st_mtim)};
     digest_add(&origin->digest, state, sizeof state);
-    for (const struct part *part = files->parts; part != files->parts + files->count; part++) {
+    for (size_t i = 0; i < files->count; i++) {
+        const struct part *part = &files->parts[i];
         /* Not the device, whose number may differ after a reboot. */
         int64_t identity[] = {(int64_t)XXH3_64bits(part->path, strlen(part->path)),
                               part->name - part->path,

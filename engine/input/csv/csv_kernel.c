@@ -149,62 +149,108 @@ ALWAYS_INLINE size_t keep_quoted(const char *text, size_t start, size_t end, str
     return 0;
 }
 
-/* The offset after the last bit of a block's mask, or `otherwise` if it has none. */
-ALWAYS_INLINE size_t after_last(uint64_t mask, size_t at, size_t otherwise)
+ALWAYS_INLINE size_t after_last(uint64_t mask, size_t block)
 {
-    return mask ? at + 64 - (size_t)__builtin_clzll(mask) : otherwise;
+    return 64 * block + 64 - (size_t)__builtin_clzll(mask);
+}
+
+/* Where the value starts that ends at the lowest bit of `end`. */
+ALWAYS_INLINE size_t value_start(const struct csv_edits *edits, size_t block, uint64_t end)
+{
+    uint64_t before = edits[block].before_value & (end - 1) & ~end;
+    while (unlikely(!before) && block)
+        before = edits[--block].before_value;
+    return before ? after_last(before, block) : 0;
+}
+
+struct editing {
+    const char *text;
+    size_t size;
+    struct csv_edits *edits;
+    char delimiter;
+    struct carries carries;
+    uint64_t after_return, in_padding, faults;
+    size_t added;
+};
+
+/* What text may have. A loop is compiled for each usual set, since the masks of all together overflow the registers. */
+enum { WITH_QUOTES = 1, WITH_RETURNS = 2, WITH_PADDING = 4, WITH_TRAILING = 8, WITH_END = 16 };
+
+/* False, with nothing done, if the block has quotes or returns and `with` does not. */
+ALWAYS_INLINE bool edit_block(struct editing *state, size_t block, unsigned with)
+{
+    const char *text = state->text + 64 * block;
+    size_t left = with & WITH_END ? state->size - 64 * block : 65;
+    vector bytes = vector_load(text);
+    uint64_t valid = mask_first(left), newlines = vector_equal(bytes, '\n') & valid;
+    uint64_t returns = vector_equal(bytes, '\r') & valid;
+    if ((with & WITH_QUOTES ? 0 : vector_equal(bytes, '"')) | (with & WITH_RETURNS ? 0 : returns))
+        return false;
+    returns = with & WITH_RETURNS ? returns : 0;
+    struct quoting quoting = with & WITH_QUOTES ? find_quoting(text, left, &state->carries) : (struct quoting){0};
+    uint64_t ends = (newlines | returns) & ~quoting.inside;
+    uint64_t delimiters = vector_equal(bytes, state->delimiter) & valid & ~(quoting.inside | ends);
+    uint64_t separators = delimiters | ends, before_value = separators, drop = quoting.enclosing;
+    if (with & WITH_RETURNS)
+        drop |= newlines & shift_in(returns & ends, &state->after_return);
+    if (with & WITH_PADDING) {
+        uint64_t spaces = vector_equal(bytes, ' ') & valid;
+        spaces &= ~(spaces + (spaces & (delimiters << 1 | state->in_padding))); /* a carry clears each such run */
+        state->in_padding = (delimiters | spaces) >> 63;
+        before_value |= spaces;
+        drop |= spaces;
+    }
+    if (with & WITH_TRAILING) {
+        vector next = vector_load(text + 1);
+        drop |= delimiters & (vector_equal(next, '\n') | vector_equal(next, '\r'));
+    }
+    state->faults |= (quoting.opening & ~shift_in(before_value, &state->carries.after_separator)) |
+                     (quoting.after_closing & valid & ~separators);
+    state->edits[block] = (struct csv_edits){drop, delimiters, ends, before_value, 0};
+
+    uint64_t special = ((vector_equal(bytes, ',') | newlines | returns) & valid & ~separators) | quoting.doubled;
+    if (!(special | state->carries.needy))
+        return true;
+    for (uint64_t needy = find_needy_ends(separators, special, &state->carries); needy; needy &= needy - 1)
+        state->added += keep_quoted(state->text, value_start(state->edits, block, needy),
+                                    64 * block + (size_t)__builtin_ctzll(needy), state->edits);
+    return true;
+}
+
+/* Takes blocks that have a byte after them, and returns the first that it left. */
+ALWAYS_INLINE size_t edit_blocks(struct editing *state, size_t block, unsigned with)
+{
+    for (size_t end = (state->size - 1) / 64; block < end && edit_block(state, block, with);)
+        block++;
+    return block;
 }
 
 bool SIMD_NAME(csv_find_edits)(const char *text, size_t size, struct csv_rewrite *rewrite)
 {
-    struct carries carries = {.after_separator = 1};
-    uint64_t after_return = 0, in_padding = 0, faults = 0;
-    uint64_t stray = rewrite->quotes ? 0 : UINT64_MAX;
-    size_t value_start = 0, taken = 0, added = 0;
-    char delimiter = rewrite->delimiter;
-    bool padded = rewrite->padded, trailing = rewrite->trailing;
+    if (!rewrite->quotes && memchr(text, '"', size))
+        return false;
     struct csv_edits *edits = rewrite->edits;
-    for (size_t at = 0; at < size; at += 64) {
-        vector bytes = vector_load(text + at);
-        uint64_t valid = mask_first(size - at), quotes = vector_equal(bytes, '"') & valid;
-        uint64_t newlines = vector_equal(bytes, '\n') & valid, returns = vector_equal(bytes, '\r') & valid;
-        struct quoting quoting = {0};
-        if (quotes | carries.inside | carries.after_closing)
-            quoting = find_quoting(text + at, size - at, &carries);
-        uint64_t ends = (newlines | returns) & ~quoting.inside;
-        uint64_t delimiters = vector_equal(bytes, delimiter) & valid & ~(quoting.inside | ends);
-        uint64_t separators = delimiters | ends;
-        uint64_t drop = quoting.enclosing | (newlines & shift_in(returns & ends, &after_return));
-        uint64_t before_value = separators;
-        if (padded) {
-            uint64_t spaces = vector_equal(bytes, ' ') & valid;
-            spaces &=
-                ~(spaces + (spaces & (delimiters << 1 | in_padding))); /* the carry clears each run that they start */
-            in_padding = (delimiters | spaces) >> 63;
-            before_value |= spaces;
-            drop |= spaces;
-        }
-        if (trailing) {
-            vector next = vector_load(text + at + 1);
-            drop |= delimiters & (vector_equal(next, '\n') | vector_equal(next, '\r'));
-        }
-        faults |= (quoting.opening & ~shift_in(before_value, &carries.after_separator)) |
-                  (quoting.after_closing & valid & ~separators) | (quotes & stray);
-        edits[at / 64] = (struct csv_edits){drop, delimiters, returns & ends, 0};
-
-        uint64_t special = ((vector_equal(bytes, ',') | newlines | returns) & valid & ~separators) | quoting.doubled;
-        for (uint64_t needy = find_needy_ends(separators, special, &carries); needy; needy &= needy - 1) {
-            size_t start = after_last(before_value & (needy - 1) & ~needy, at, value_start);
-            added += keep_quoted(text, start, at + (size_t)__builtin_ctzll(needy), edits);
-        }
-        value_start = after_last(before_value, at, value_start);
-        taken = after_last(ends, at, taken);
+    struct editing state = {text, size, edits, rewrite->delimiter, .carries.after_separator = 1};
+    unsigned unusual = (rewrite->padded ? WITH_PADDING : 0) | (rewrite->trailing ? WITH_TRAILING : 0);
+    size_t block = 0;
+    if (!unusual) {
+        block = edit_blocks(&state, block, 0);
+        block = edit_blocks(&state, block, WITH_RETURNS);
+        if (!state.after_return)
+            block = edit_blocks(&state, block, WITH_QUOTES);
+        block = edit_blocks(&state, block, WITH_QUOTES | WITH_RETURNS);
     }
+    for (; 64 * block < size; block++)
+        edit_block(&state, block, WITH_QUOTES | WITH_RETURNS | WITH_END | unusual);
+
+    while (block && !edits[block - 1].to_newline)
+        block--;
+    size_t taken = block ? after_last(edits[block - 1].to_newline, block - 1) : 0;
     edits[taken / 64].drop |= ~mask_first(taken % 64);
     edits[taken / 64].quote_before &= mask_first(taken % 64);
     rewrite->taken = taken;
-    rewrite->size = taken + added;
-    return !faults;
+    rewrite->size = taken + state.added;
+    return !state.faults;
 }
 
 /* replace_bytes sets the bytes in a mask. put_kept writes those in a mask side by side and returns their end; it may

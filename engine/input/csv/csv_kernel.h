@@ -1,5 +1,5 @@
 /* Delimited text, 64 bytes at a time. These take only text that is regular, and give what dialect_read would.
- * The text starts at a record, and has slack after it. */
+ * The text is not empty, starts at a record, and has slack after it. */
 #ifndef ROWFS_CSV_KERNEL_H
 #define ROWFS_CSV_KERNEL_H
 #include "engine/base/simd.h"
@@ -28,7 +28,7 @@ SIMD_DECLARE(enum csv_outcome, csv_index, (const char *text, size_t size, struct
 
 /* What becomes of each byte of a block. */
 struct csv_edits {
-    uint64_t drop, to_comma, to_newline, quote_before;
+    uint64_t drop, to_comma, to_newline, before_value, quote_before;
 };
 
 struct csv_rewrite {

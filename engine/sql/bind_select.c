@@ -163,8 +163,9 @@ static void bind_limit(const struct scope *scope, struct select *select)
     select->offset = bind_expr(scope, select->offset);
     select->whole |= select->limit && !node_integer(select->limit, true, &count);
     select->whole |= select->offset && !node_integer(select->offset, true, &count);
-    /* Native operators read their inputs to the end. */
-    select->whole |= select->limit && select->holds & HOLDS_RECURSION;
+    /* Native operators read their inputs to the end, which SQLite does only to sort or group them. */
+    bool reads_all = select_core(select) && (select->order.count || select_core(select)->aggregated);
+    select->whole |= select->limit && select->holds & HOLDS_RECURSION && !reads_all;
 }
 
 static void bind_clauses(struct compiler *compiler, const struct scope *parent, struct select *select, name_list names)

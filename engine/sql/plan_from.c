@@ -127,11 +127,12 @@ static struct relation plan_joins(struct compiler *compiler, struct source *from
     member_list waiting = {0};
     node_list pool = {0};
     gather(compiler, from, &waiting, &pool);
-    pool = nodes_joined(compiler, pool, where);
+    const node_list all = pool = nodes_joined(compiler, pool, where);
     for (struct member *member = waiting.items; member < waiting.items + waiting.count; member++) {
         node_list local =
             take_conjuncts(compiler, member->optional ? &member->on : &pool, member->source, (node_list){0});
-        member->relation = plan_from(compiler, member->source, local);
+        node_list implied = plan_implied(compiler, member->optional ? member->on : all, member->source);
+        member->relation = plan_from(compiler, member->source, nodes_joined(compiler, local, implied));
     }
     struct relation joined = take_next(compiler, &waiting, NULL, pool).relation;
     while (waiting.count) {
@@ -152,11 +153,13 @@ static struct relation plan_leaf(struct compiler *compiler, struct source *sourc
     if (source->kind == SOURCE_SELECT)
         return plan_select(compiler, source->select, source);
     struct relation table = {source->table, source->columns};
-    return source->rowid ? plan_sqlite_rowid(compiler, table, source->rowid) : table;
+    return source->rowid ? plan_rowid(compiler, table, source->rowid) : table;
 }
 
 struct relation plan_from(struct compiler *compiler, struct source *from, node_list conjuncts)
 {
+    if (from && from->kind == SOURCE_SELECT)
+        conjuncts = plan_push_down(compiler, from, conjuncts);
     if (!from || from->kind != SOURCE_JOIN)
         return plan_filter(compiler, plan_leaf(compiler, from), conjuncts);
     return from->keeps == (KEEPS_LEFT | KEEPS_RIGHT) ? plan_full_join(compiler, from, conjuncts)

@@ -35,7 +35,7 @@ void plan_key_exprs(struct compiler *compiler, struct node *sides[2], const stru
 }
 
 struct relation plan_join_on(struct compiler *compiler, const struct relation sides[2], uint32_t *const keys[2],
-                             uint32_t key_count, enum join_how how, struct node *condition)
+                             uint32_t key_count, bool nulls_match, enum join_how how, struct node *condition)
 {
     struct join_options *options = compiler_new(compiler, struct join_options, 1);
     const struct schema *schemas[2];
@@ -54,6 +54,7 @@ struct relation plan_join_on(struct compiler *compiler, const struct relation si
         compiler_abort(compiler);
     struct relation both = {&pairs, nodes_joined(compiler, sides[0].columns, sides[1].columns)};
     options->how = how;
+    options->nulls_match = nulls_match;
     options->condition = condition ? translate(compiler, condition, &both) : NULL;
     const struct plan *plan = compiler_need(compiler, join_plan(compiler->arena, options, compiler->err));
     return (struct relation){plan, how == JOIN_SEMI || how == JOIN_ANTI ? sides[0].columns : both.columns};
@@ -67,9 +68,12 @@ struct relation plan_join(struct compiler *compiler, struct relation left, struc
                          compiler_new(compiler, uint32_t, conjuncts.count)};
     uint32_t key_count = 0;
     node_list columns = nodes_joined(compiler, left.columns, right.columns), tests = {0}, others = {0};
+    enum expr_op equality = EXPR_IS; /* nulls match in all of a key's parts or in none */
+    for (uint32_t i = 0; i < conjuncts.count; i++)
+        equality = plan_join_key(conjuncts.items[i], &left, &right, (struct node *[2]){0}) ? EXPR_EQUAL : equality;
     for (uint32_t i = 0; i < conjuncts.count; i++) {
         struct node *conjunct = conjuncts.items[i], *key[2];
-        if (plan_join_key(conjunct, &left, &right, key)) {
+        if (node_is(conjunct, equality) && plan_join_sides(conjunct, &left, &right, key)) {
             const struct expr *exprs[2];
             plan_key_exprs(compiler, key, &left, &right, exprs);
             for (int side = 0; side < 2; side++)
@@ -84,6 +88,7 @@ struct relation plan_join(struct compiler *compiler, struct relation left, struc
     bool keyless = !key_count && (others.count || (tests.count && !few));
     if (how <= JOIN_FULL && (keyless || (others.count && how != JOIN_INNER)))
         return plan_sqlite_join(compiler, left, right, how, conjuncts);
-    return plan_filter(compiler, plan_join_on(compiler, sides, keys, key_count, how, nodes_conjoined(compiler, tests)),
-                       others);
+    struct relation joined =
+        plan_join_on(compiler, sides, keys, key_count, equality == EXPR_IS, how, nodes_conjoined(compiler, tests));
+    return plan_filter(compiler, joined, others);
 }

@@ -87,7 +87,8 @@ struct rows plan_core(struct compiler *compiler, struct core *core, node_list or
     for (uint32_t i = 0; i < core->results.count; i++)
         list_push(compiler, results, core->results.items[i].node);
     node_list needed = nodes_joined(compiler, results, order);
-    struct rows rows = {.relation = plan_from(compiler, core->from, where), .results = results};
+    struct rows rows = {.relation = plan_from(compiler, core->from, nodes_joined(compiler, where, core->pushed_down)),
+                        .results = results};
     if (core->aggregated)
         aggregate(compiler, &rows, core, needed, order.count && !core->distinct);
     rows.relation = plan_prepare(compiler, plan_windows(compiler, rows.relation, needed), needed);
@@ -117,7 +118,7 @@ struct key_part plan_key_part(const struct relation *relation, uint32_t column, 
                              .nulls_first = !term || term->nulls_first};
 }
 
-static struct relation sort(struct compiler *compiler, const struct rows *rows, node_list terms, uint64_t limit)
+struct relation plan_sort(struct compiler *compiler, const struct rows *rows, node_list terms, uint64_t limit)
 {
     struct relation input = rows->relation;
     struct key key = {compiler_new(compiler, struct key_part, terms.count + rows->ties.count), terms.count};
@@ -157,7 +158,7 @@ struct rows plan_rows(struct compiler *compiler, struct select *select, bool kee
             : (struct rows){.relation = plan_compound(compiler, select), .results = select->output->columns};
     uint64_t limit = count_of(select->limit, UINT64_MAX), offset = count_of(select->offset, 0);
     if (select->order.count)
-        rows.relation = sort(compiler, &rows, select->order, limit == UINT64_MAX ? limit : limit + offset);
+        rows.relation = plan_sort(compiler, &rows, select->order, limit == UINT64_MAX ? limit : limit + offset);
     if (offset || (limit != UINT64_MAX && !select->order.count))
         rows.relation = relation_limit(compiler, rows.relation, offset, limit);
     return rows;

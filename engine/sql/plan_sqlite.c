@@ -229,15 +229,6 @@ struct relation plan_sqlite_values(struct compiler *compiler, struct relation in
     return finish_extension(&printer);
 }
 
-struct relation plan_sqlite_rowid(struct compiler *compiler, struct relation input, struct node *rowid)
-{
-    struct printer printer = {.compiler = compiler};
-    print_add_table(&printer, input, NULL);
-    print(&printer, "SELECT rowid");
-    add_computed(&printer, rowid);
-    return finish_extension(&printer);
-}
-
 struct relation plan_sqlite_join(struct compiler *compiler, struct relation left, struct relation right,
                                  enum join_how how, node_list conjuncts)
 {

@@ -24,11 +24,22 @@ static bool is_independent(const struct source *source)
     return !source->select || !source->select->outer.count;
 }
 
-static bool untie(struct compiler *compiler, const struct select *select, struct untied *out)
+/* Whether its LIMIT, if it has one, makes no difference to what the node takes from it. */
+static bool ignores_limit(const struct node *node)
 {
+    int64_t limit;
+    const struct select *select = node->select;
+    return !select->limit ||
+           (node->kind != NODE_IN_SELECT && !select->offset && node_integer(select->limit, true, &limit) && limit);
+}
+
+/* Leaves any ORDER BY to the caller. */
+static bool untie(struct compiler *compiler, const struct node *node, struct untied *out)
+{
+    const struct select *select = node->select;
     struct core *core = select_core(select);
     if (!core || !core->from || select->whole || !is_separable(select) || !is_independent(core->from) ||
-        core->group.count || core->having || select->order.count || select->limit)
+        core->group.count || core->having || !ignores_limit(node))
         return false;
     node_list conjuncts = {0}, local = {0};
     *out = (struct untied){0};
@@ -108,7 +119,7 @@ static bool filter_by_list(struct compiler *compiler, struct relation *input, st
         return false;
     if (!select->outer.count)
         list.rows = plan_select(compiler, select, select->output);
-    else if (!untie(compiler, select, &list) || select_core(select)->aggregated)
+    else if (!untie(compiler, in, &list) || select_core(select)->aggregated)
         return false;
     for (uint32_t i = 0; i < values.count; i++) {
         struct node *item =
@@ -152,7 +163,7 @@ static bool filter_by_join(struct compiler *compiler, struct relation *input, st
     struct untied inner = {0};
     if (!test->select->outer.count)
         inner.rows = relation_limit(compiler, plan_select(compiler, test->select, test->select->output), 0, 1);
-    else if (!untie(compiler, test->select, &inner) || select_core(test->select)->aggregated ||
+    else if (!untie(compiler, test, &inner) || select_core(test->select)->aggregated ||
              !can_join(compiler, input, &inner))
         return false;
     keep_extremes(compiler, input, &inner);
@@ -206,7 +217,7 @@ static bool join_groups(struct compiler *compiler, struct relation *outer, const
         list_push(compiler, labels, NULL);
     }
     sides[1] = plan_group(compiler, sides[1], group_keys, labels, kept, true);
-    *outer = plan_join_on(compiler, sides, keys, count, JOIN_LEFT, NULL);
+    *outer = plan_join_on(compiler, sides, keys, count, false, JOIN_LEFT, NULL);
     return true;
 }
 
@@ -245,25 +256,91 @@ static struct node *value_of_groups(struct compiler *compiler, struct node *subq
     return kept->count && (core->aggregated || node_reads_columns(value)) ? value : NULL;
 }
 
+/* A group's bare value is that of its first row, so ORDER BY only has to sort them. */
+static bool order_rows(struct compiler *compiler, const struct node *subquery, struct untied *inner)
+{
+    const struct core *core = select_core(subquery->select);
+    node_list order = subquery->select->order;
+    if (!order.count || core->aggregated || subquery->kind == NODE_EXISTS)
+        return true;
+    if (core->distinct || !can_all(plan_subjects(compiler, order), inner->rows.columns))
+        return false;
+    inner->rows = plan_sort(compiler, &(struct rows){.relation = inner->rows}, order, UINT64_MAX);
+    return true;
+}
+
+/* Adds a column for a subquery to a relation that has been joined with what `value` needs, and forgets that. */
+static void settle(struct compiler *compiler, struct relation *relation, struct relation joined, struct node *value,
+                   struct node *subquery)
+{
+    relation_add(compiler, &joined, translate(compiler, value, &joined), subquery);
+    relation_forget(compiler, &joined, relation->columns.count);
+    joined.columns.items[joined.columns.count - 1] = subquery;
+    *relation = joined;
+}
+
 static void attach_correlated(struct compiler *compiler, struct relation *relation, struct node *subquery)
 {
     struct untied inner;
     node_list kept = {0};
     struct relation joined = *relation;
-    if (!untie(compiler, subquery->select, &inner))
+    if (!untie(compiler, subquery, &inner))
         return;
     struct node *value = value_of_groups(compiler, subquery, &kept);
     if (!value || node_has_window(value) || node_varies(value) ||
         !translate_can(value, nodes_joined(compiler, relation->columns, kept)) ||
-        !join_groups(compiler, &joined, &inner, kept))
+        !order_rows(compiler, subquery, &inner) || !join_groups(compiler, &joined, &inner, kept))
         return;
     for (uint32_t i = 0; i < kept.count; i++)
         if (kept.items[i]->aggregate)
             count_nothing(compiler, &joined, kept.items[i]);
-    relation_add(compiler, &joined, translate(compiler, value, &joined), subquery);
-    relation_forget(compiler, &joined, relation->columns.count);
-    joined.columns.items[joined.columns.count - 1] = subquery;
-    *relation = joined;
+    settle(compiler, relation, joined, value, subquery);
+}
+
+/* Gives every row the columns of a relation that has at most one. */
+static struct relation join_single_row(struct compiler *compiler, struct relation rows, struct relation single)
+{
+    return plan_join_on(compiler, (struct relation[]){rows, single}, (uint32_t *[2]){0}, 0, false, JOIN_LEFT, NULL);
+}
+
+/* A subquery that stands alone: its first value, or for EXISTS whether it has one. */
+static void attach_first(struct compiler *compiler, struct relation *relation, struct node *subquery)
+{
+    struct select *select = subquery->select;
+    struct relation first = relation_limit(compiler, plan_select(compiler, select, select->output), 0, 1);
+    if (subquery->kind == NODE_EXISTS)
+        first = plan_group_by(compiler, first, (node_list){0},
+                              (node_list){(struct node *[]){node_count_rows(compiler, NULL)}, 1}, true);
+    first.columns = (node_list){&subquery, 1};
+    *relation = join_single_row(compiler, *relation, first);
+}
+
+/* IN is true if the value meets an item. Otherwise it is null if the list is not empty and a null is involved. */
+static void attach_list(struct compiler *compiler, struct relation *relation, struct node *in)
+{
+    struct relation sides[2] = {*relation, plan_select(compiler, in->select, in->select->output)};
+    struct node *value = in->args.items[0], *item = sides[1].columns.items[0];
+    const struct expr *keys[2];
+    plan_key_exprs(compiler, (struct node *[]){value, item}, &sides[0], &sides[1], keys);
+    uint32_t columns[2] = {relation_column(compiler, &sides[0], keys[0]), 0};
+    struct relation items = plan_group(compiler, sides[1], &keys[1], (node_list){&item, 1}, (node_list){0}, true);
+    items.plan = compiler_need(compiler, spool_plan(compiler->arena, items.plan, compiler->err));
+    sides[1] = items;
+    struct relation joined =
+        plan_join_on(compiler, sides, (uint32_t *[]){&columns[0], &columns[1]}, 1, false, JOIN_LEFT, NULL);
+
+    struct node *missed = node_unary(compiler, EXPR_IS_NULL, item), *has_null = node_aggregate(compiler, "max", missed);
+    items.plan = compiler_need(compiler, spool_again(compiler->arena, items.plan, compiler->err));
+    joined = join_single_row(compiler, joined,
+                             plan_group_by(compiler, items, (node_list){0}, (node_list){&has_null, 1}, true));
+    struct node *in_doubt[] = {
+        node_unary(compiler, EXPR_NOT, node_unary(compiler, EXPR_IS_NULL, has_null)),
+        node_binary(compiler, EXPR_OR, has_null, node_unary(compiler, EXPR_IS_NULL, value)),
+        node_make(compiler, NODE_VALUE),
+    };
+    struct node *answer = node_binary(compiler, EXPR_OR, node_unary(compiler, EXPR_NOT, missed),
+                                      nodes_conjoined(compiler, (node_list){in_doubt, COUNT_OF(in_doubt)}));
+    settle(compiler, relation, joined, answer, in);
 }
 
 struct attaching {
@@ -277,20 +354,15 @@ static enum visit attach(void *context, struct node *node)
     struct relation *relation = ((struct attaching *)context)->relation;
     if (node_position(relation->columns, node) >= 0)
         return VISIT_PAST;
-    if (node->kind != NODE_SUBQUERY && node->kind != NODE_EXISTS)
+    const struct select *select = node->select;
+    if (!select || !is_separable(select) || (node->kind != NODE_EXISTS && select->output->columns.count > 1))
         return VISIT_INTO;
-    struct select *select = node->select;
-    if (!is_separable(select) || (node->kind == NODE_SUBQUERY && select->output->columns.count > 1))
-        return VISIT_PAST;
-    if (select->outer.count) {
-        attach_correlated(compiler, relation, node);
-    } else if (node->kind == NODE_SUBQUERY) {
-        struct relation first = relation_limit(compiler, plan_select(compiler, select, select->output), 0, 1);
-        first.columns = (node_list){&node, 1};
-        *relation =
-            plan_join_on(compiler, (struct relation[]){*relation, first}, (uint32_t *[2]){0}, 0, JOIN_LEFT, NULL);
-    }
-    return VISIT_PAST;
+    if (node->kind != NODE_IN_SELECT)
+        (select->outer.count ? attach_correlated : attach_first)(compiler, relation, node);
+    else if (!select->outer.count && can_all(node->args, relation->columns) &&
+             plan_is_harmless(compiler, node->args.items[0]))
+        attach_list(compiler, relation, node);
+    return VISIT_INTO;
 }
 
 /* Of an aggregate call that the relation does not hold, it is the operands that are needed. */

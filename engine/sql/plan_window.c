@@ -103,6 +103,13 @@ static struct window_call place_call(struct compiler *compiler, struct relation 
     return call;
 }
 
+static struct relation append_calls(struct compiler *compiler, struct relation input,
+                                    const struct window_options *options, node_list labels)
+{
+    const struct plan *plan = window_plan(compiler->arena, input.plan, options, compiler->err);
+    return (struct relation){compiler_need(compiler, plan), nodes_joined(compiler, input.columns, labels)};
+}
+
 static struct relation add_window(struct compiler *compiler, struct relation input, node_list nodes)
 {
     node_list partition = nodes.items[0]->over->args.items[WINDOW_PARTITION]->args;
@@ -130,9 +137,7 @@ static struct relation add_window(struct compiler *compiler, struct relation inp
     struct sort_options sorting = {.key = key, .limit = UINT64_MAX};
     if (key.count)
         input.plan = compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, NULL, &sorting, compiler->err));
-    struct window_options options = {key, partition.count, calls, nodes.count};
-    const struct plan *plan = window_plan(compiler->arena, input.plan, &options, compiler->err);
-    return (struct relation){compiler_need(compiler, plan), nodes_joined(compiler, input.columns, nodes)};
+    return append_calls(compiler, input, &(struct window_options){key, partition.count, calls, nodes.count}, nodes);
 }
 
 struct finding {
@@ -167,4 +172,15 @@ struct relation plan_windows(struct compiler *compiler, struct relation input, n
         waiting = later;
     }
     return input;
+}
+
+struct relation plan_rowid(struct compiler *compiler, struct relation input, struct node *rowid)
+{
+    struct window_call *call = compiler_new(compiler, struct window_call, 1);
+    *call = (struct window_call){WINDOW_ROW_NUMBER,
+                                 {COLUMN_MISSING, COLUMN_MISSING},
+                                 .result = {.name = rowid->name, .type = expr_type(translate_shadow(compiler, rowid))}};
+    struct window_options options = {
+        .key.parts = compiler_new(compiler, struct key_part, 0), .calls = call, .call_count = 1};
+    return append_calls(compiler, input, &options, (node_list){&rowid, 1});
 }

@@ -31,6 +31,8 @@ struct relation plan_group(struct compiler *compiler, struct relation input, con
 struct relation plan_group_by(struct compiler *compiler, struct relation input, node_list keys, node_list kept,
                               bool any_order);
 
+/* Orders rows from which the terms can be computed, and keeps the first `limit`. */
+struct relation plan_sort(struct compiler *compiler, const struct rows *rows, node_list terms, uint64_t limit);
 /* The expressions of ORDER BY or GROUP BY terms. */
 node_list plan_subjects(struct compiler *compiler, node_list terms);
 /* Orders a column as an ORDER BY term asks or, with no term, as the keys of groups are ordered. */
@@ -40,6 +42,8 @@ struct key_part plan_key_part(const struct relation *relation, uint32_t column, 
 
 /* Adds a column for each window call in the nodes that the native operator can compute. */
 struct relation plan_windows(struct compiler *compiler, struct relation input, node_list nodes);
+/* Adds a column that numbers the rows, which stands for `rowid`. */
+struct relation plan_rowid(struct compiler *compiler, struct relation input, struct node *rowid);
 
 /* plan_compound.c */
 
@@ -49,6 +53,15 @@ struct relation plan_compound(struct compiler *compiler, struct select *select);
 
 /* The rows of a FROM, which may be NULL, for which all the conjuncts hold. */
 struct relation plan_from(struct compiler *compiler, struct source *from, node_list conjuncts);
+
+/* plan_rewrite.c */
+
+/* Whether the node is computed from columns alone, and cannot fail. */
+bool plan_is_harmless(struct compiler *compiler, struct node *node);
+/* Moves what it can of the conjuncts into the select that is this source, and returns the rest. */
+node_list plan_push_down(struct compiler *compiler, const struct source *source, node_list conjuncts);
+/* Further conditions on the source alone that hold if all the conjuncts do. */
+node_list plan_implied(struct compiler *compiler, node_list conjuncts, const struct source *source);
 
 /* plan_join.c */
 
@@ -63,7 +76,7 @@ void plan_key_exprs(struct compiler *compiler, struct node *sides[2], const stru
                     const struct relation *right, const struct expr *out[2]);
 /* Joins natively on columns of the two, and on a condition (or NULL) that translate_can accepts. */
 struct relation plan_join_on(struct compiler *compiler, const struct relation sides[2], uint32_t *const keys[2],
-                             uint32_t key_count, enum join_how how, struct node *condition);
+                             uint32_t key_count, bool nulls_match, enum join_how how, struct node *condition);
 /* For a semi or anti join, all the conjuncts must pass translate_can. */
 struct relation plan_join(struct compiler *compiler, struct relation left, struct relation right, enum join_how how,
                           node_list conjuncts);
@@ -81,8 +94,6 @@ struct relation plan_sqlite_values(struct compiler *compiler, struct relation in
 struct relation plan_sqlite_join(struct compiler *compiler, struct relation left, struct relation right,
                                  enum join_how how, node_list conjuncts);
 struct rows plan_sqlite_select(struct compiler *compiler, struct select *select, bool keep_text);
-/* Adds the source's rowid. */
-struct relation plan_sqlite_rowid(struct compiler *compiler, struct relation input, struct node *rowid);
 /* One row, for a select with no FROM. */
 struct relation plan_single_row(struct compiler *compiler);
 

@@ -105,6 +105,7 @@ struct core {
     LIST(struct result_column) results;
     struct source *from;
     struct node *where, *having;
+    node_list pushed_down; /* conjuncts that its only reader would have tested */
     node_list group;
     LIST(struct named_window {
         const char *name;

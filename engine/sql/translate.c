@@ -4,7 +4,7 @@
 
 #include "engine/ops/window.h"
 
-static bool is_constructible(const struct node *node)
+bool translate_is_scalar(const struct node *node)
 {
     switch (node->kind) {
     case NODE_NUMBER:
@@ -64,7 +64,7 @@ static enum visit find_untranslatable(void *columns, struct node *node)
 {
     if (node_position(*(node_list *)columns, node) >= 0)
         return VISIT_PAST;
-    return is_constructible(node) ? VISIT_INTO : VISIT_FOUND;
+    return translate_is_scalar(node) ? VISIT_INTO : VISIT_FOUND;
 }
 
 bool translate_can(struct node *node, node_list columns)
@@ -89,11 +89,11 @@ static const struct expr **translate_args(struct compiler *compiler, const struc
 const struct expr *translate(struct compiler *compiler, struct node *node, const struct relation *relation)
 {
     const struct expr_builder *builder = &compiler->builder;
-    int index = node->args.count || !is_constructible(node) ? node_position(relation->columns, node) : -1;
+    int index = node->args.count || !translate_is_scalar(node) ? node_position(relation->columns, node) : -1;
     if (index >= 0)
         return compiler_need(compiler, expr_result(builder, index, &relation->plan->schema.columns[index],
                                                    translate_shadow(compiler, node)));
-    if (!is_constructible(node))
+    if (!translate_is_scalar(node))
         compiler_fail(compiler, "misuse of %s here", node->name ? node->name : "a subquery or row value");
     return compiler_need(compiler, construct(builder, node, translate_args(compiler, node, relation)));
 }
@@ -169,7 +169,7 @@ static const struct expr **shadow_args(struct compiler *compiler, const struct n
 
 static bool has_native_form(const struct node *node)
 {
-    return is_constructible(node) || (node->kind == NODE_CALL && expr_names_aggregate(node->name, node->args.count));
+    return translate_is_scalar(node) || (node->kind == NODE_CALL && expr_names_aggregate(node->name, node->args.count));
 }
 
 /* Of a window call that is no aggregate. */
@@ -190,7 +190,7 @@ static const struct expr *make_shadow(struct compiler *compiler, const struct no
 {
     if (has_native_form(node)) {
         const struct expr *expr = construct(&compiler->builder, node, shadow_args(compiler, node));
-        return expr && !is_constructible(node) ? stand_in_for(compiler, expr, 0) : expr;
+        return expr && !translate_is_scalar(node) ? stand_in_for(compiler, expr, 0) : expr;
     }
     switch (node->kind) {
     case NODE_COLUMN:

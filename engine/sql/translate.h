@@ -10,6 +10,8 @@ struct relation {
     node_list columns;
 };
 
+/* Whether the node becomes an expression over its operands, if it has any. */
+bool translate_is_scalar(const struct node *node);
 /* Whether native operators can compute the node from these columns. */
 bool translate_can(struct node *node, node_list columns);
 /* The node, which translate_can must have accepted, as an expression over the relation. */

@@ -58,6 +58,13 @@ AGGREGATES = {
     "real": ["sum({real})", "total({small})", "min({real})", "round(avg({small}))"],
     "text": ["min({text})", "max({text})"],
 }  # fmt: skip
+WINDOWS = {
+    "small": ["rank()", "dense_rank()", "count(*)", "count({any})", "sum({small})", "count(*) FILTER (WHERE {truth})"],
+    "int": ["min({int})", "max({int})"],
+    "real": ["max({real})", "sum({real})", "total({small})", "round(4 * cume_dist() OVER ()) + min({real})"],
+    "text": ["min({text})", "max({text})"],
+}
+FRAMES = ["", "", "GROUPS 1 PRECEDING", "RANGE 1 PRECEDING", "RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"]
 
 
 def random_tables(rng):
@@ -127,29 +134,45 @@ class Generator:
             conditions.append(self.expression("truth", scope + outer, 1))
         rest = f"FROM {source}" + (" WHERE " + " AND ".join(conditions) if conditions else "")
         if kind != "truth":
-            if self.chance(0.25):
-                return f"(SELECT +{self.expression(kind, scope, 1)} {rest} ORDER BY 1 DESC LIMIT 1)"
+            if self.chance(0.3):
+                order = self.rng.choice(["", "", f"{self.expression('real', scope, 1)} + 0, "]) + "1 DESC"
+                return f"(SELECT +{self.expression(kind, scope, 1)} {rest} ORDER BY {order} {self.limit()})"
             return f"(SELECT {self.aggregate(kind, scope, 1)} {rest})"
         negation, kind = self.rng.choice(["", "NOT "]), self.rng.choice(KINDS)
         if self.chance(0.5):
-            return f"{negation}EXISTS (SELECT 1 {rest})"
+            return f"{negation}EXISTS (SELECT 1 {rest} {self.rng.choice(['', '', self.limit()])})"
         return f"{self.expression(kind, outer, 1)} {negation}IN (SELECT {self.expression(kind, scope, 1)} {rest})"
+
+    def limit(self):
+        return self.rng.choice(["LIMIT 1", "LIMIT 1", "LIMIT 2", "LIMIT 0", "LIMIT 1 OFFSET 1"])
+
+    def plain_test(self, scope):
+        """One column against constants, which the planner moves through joins and into subqueries."""
+        name, kind = self.rng.choice(scope)
+        form = self.rng.choice(["= {same}", "< {same}", "IS NOT {same}", "IN ({same}, {same})", "IS NULL", "= '2'"])
+        return f"{name} {self.fill(form, [], 0, kind)}"
+
+    def plain_condition(self, scope):
+        if self.chance(0.7):
+            return self.plain_test(scope)
+        return "(" + " OR ".join(f"{self.plain_test(scope)} AND {self.plain_test(scope)}" for _ in range(2)) + ")"
 
     def link(self, left, right):
         kind = self.rng.choice(["small", "small", "small", "text", "real"])
         other = "real" if kind == "small" and self.chance(0.15) else kind
-        operator = "=" if self.chance(0.75) else self.rng.choice(["<", "IS", ">="])
+        operator = "=" if self.chance(0.75) else self.rng.choice(["<", "IS", "IS", ">="])
         return f"{self.expression(kind, left, int(self.chance(0.2)))} {operator} {self.leaf(other, right)}"
 
     def source(self, depth):
         alias = f"s{next(self.names)}"
-        if depth > 0 and self.chance(0.25):
-            text, columns = self.select(depth - 1)
+        if depth > 0 and self.chance(0.3):
+            text, columns = self.select(depth - 1, plain=self.chance(0.6))
             text = f"({text})"
         elif self.common and self.chance(0.4):
             text, columns = self.rng.choice(list(self.common.items()))
         else:
             text, columns = self.rng.choice("aaaabbbbccce"), COLUMNS
+            columns = columns | {"rowid": "small"} if self.chance(0.05) else columns
         return f"{text} AS {alias}", [(f"{alias}.{name}", kind) for name, kind in columns.items()]
 
     def sources(self, depth, count):
@@ -160,6 +183,8 @@ class Generator:
             conditions = [self.link(scope, columns)]
             if self.chance(0.3):
                 conditions.append(f"({self.expression('truth', scope + columns, self.rng.choice([1, 1, 2]))}) IS TRUE")
+            if self.chance(0.15):
+                conditions.append(self.plain_condition(scope + columns))
             # SQLite 3.40 loses a later RIGHT JOIN's rows to an ON that is constant and false.
             condition = " AND ".join(each if reads_column(each) else f"(SELECT {each})" for each in conditions)
             if count == 2 and len(scope) == len(columns) == len(COLUMNS) and self.chance(0.2):
@@ -173,39 +198,45 @@ class Generator:
         return self.fill(self.rng.choice(AGGREGATES[kind]), scope, depth + 1)
 
     def window(self, kind, scope):
-        call = self.rng.choice(["rank()", "dense_rank()", "count(*)", "sum({small})"] if kind == "small" else
-                               ["max({same})", "min({same})"])  # fmt: skip
+        call = self.rng.choice(WINDOWS[kind])
         order = self.rng.choice(["", " DESC", " NULLS LAST"])
-        frame = self.rng.choice(["", "", " GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW"])
-        return self.fill(f"{call} OVER (PARTITION BY {{small}} ORDER BY {{real}}{order}{frame})", scope, 1, kind)
+        frame = self.rng.choice(FRAMES)
+        partition = self.rng.choice(["", "PARTITION BY {small}", "PARTITION BY {text}, {int}"])
+        return self.fill(f"{call} OVER ({partition} ORDER BY {{real}}{order} {frame})", scope, self.rng.choice([1, 3]))
 
-    def core(self, kinds, depth):
+    def core(self, kinds, depth, plain):
         source, scope = self.sources(depth, self.rng.choice([1, 1, 1, 2, 2, 3, 4]))
         rest = f" FROM {source}"
         conditions = [self.expression("truth", scope, 2) for _ in range(self.rng.choice([0, 0, 1, 1, 2]))]
+        while self.chance(0.3):
+            conditions.append(self.plain_condition(scope))
         if self.chance(0.25):
             conditions.append(self.subquery("truth", scope, 1))
         rest += " WHERE " + " AND ".join(conditions) if conditions else ""
         if self.chance(0.3):
-            keys = [(self.expression(kind, scope, 1), kind) for kind in self.rng.sample(KINDS, self.rng.randrange(3))]
+            keys = [
+                (self.expression(kind, scope, 1 - plain), kind)
+                for kind in self.rng.sample(KINDS, self.rng.randrange(3))
+            ]
             keys = [(key, kind) for key, kind in keys if reads_column(key)]  # a constant may be a position
             rest += " GROUP BY " + ", ".join(key for key, _ in keys) if keys else ""
             scope = [(f"({key})", kind) for key, kind in keys] + [(self.aggregate(k, scope, 1), k) for k in KINDS]
             rest += " HAVING " + self.expression("truth", scope, 1) if keys and self.chance(0.3) else ""
-            results = [self.expression(kind, scope, 1) for kind in kinds]
+            results = [self.expression(kind, scope, 1 - plain) for kind in kinds]
         else:
-            results = [self.expression(kind, scope, 2) for kind in kinds]
-        if kinds[0] != "any" and self.chance(0.1):
-            results[0] = self.window(kinds[0], scope)
+            results = [self.expression(kind, scope, 0 if plain else 2) for kind in kinds]
+        for i, kind in enumerate(kinds):
+            results[i] = self.window(kind, scope) if kind != "any" and self.chance(0.06) else results[i]
         distinct = "DISTINCT " if "any" not in kinds and self.chance(0.15) else ""
         return f"SELECT {distinct}" + ", ".join(f"{result} AS x{i}" for i, result in enumerate(results)) + rest
 
-    def select(self, depth, loose=False):
-        """A query and its columns' kinds. It is ordered by all its columns or not at all."""
+    def select(self, depth, loose=False, plain=False):
+        """A query and its columns' kinds; if `plain`, they are bare. It is ordered by all its columns or not at all."""
         kinds = [self.rng.choice(KINDS + ["any"] * 3 * loose) for _ in range(self.rng.randint(1, 4))]
-        text = self.core(kinds, depth)
+        text = self.core(kinds, depth, plain)
         while "any" not in kinds and self.chance(0.15):
-            text += f" {self.rng.choice(['UNION ALL', 'UNION', 'INTERSECT', 'EXCEPT'])} {self.core(kinds, depth - 1)}"
+            operator = self.rng.choice(["UNION ALL", "UNION", "INTERSECT", "EXCEPT"])
+            text += f" {operator} {self.core(kinds, depth - 1, plain)}"
         if "any" not in kinds and self.chance(0.4):
             directions = ["", "", " DESC", " NULLS LAST", " DESC NULLS FIRST"]
             terms = [self.rng.choice([f"x{i}", str(i + 1)]) + self.rng.choice(directions) for i in range(len(kinds))]
@@ -217,7 +248,7 @@ class Generator:
         """A query, and whether the order of its rows is settled."""
         self.common, prefix = {}, ""
         if self.chance(0.15):
-            text, self.common["w"] = self.select(0)
+            text, self.common["w"] = self.select(0, plain=self.chance(0.5))
             prefix = f"WITH w AS ({text}) "
         elif self.chance(0.04):
             self.common["w"] = {"x0": "small"}

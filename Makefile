@@ -10,13 +10,15 @@ PACKAGES := fuse3 sqlite3 jansson libxxhash zlib libisal libdeflate libzstd libl
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 ROWFS_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DROWFS_VERSION='"$(VERSION)"' -I. -pthread \
 	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
-PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES)))
-LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) -lbz2 -lsnappy -lstemmer -lm -pthread
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+NEED_PACKAGES = $(if $(PACKAGE_LIBS),,$(error Libraries are missing: scripts/setup lists them, and `make demo` installs them))
+LIBS := $(PACKAGE_LIBS) -lbz2 -lsnappy -lstemmer -lm -pthread
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -DROWFS_GUARDED_HEAP
 SANITIZE_thread := -fsanitize=thread
 
 # Each *_kernel.c is compiled once for every vector level of the target: see engine/base/simd.h.
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 LEVELS := portable $(if $(filter x86_64,$(MACHINE)),avx2 avx512) $(if $(filter aarch64,$(MACHINE)),neon)
 AVX2_FEATURES := -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt -mpclmul
 LEVEL_avx2 := -DSIMD_WITH_AVX2 $(AVX2_FEATURES)
@@ -33,7 +35,7 @@ OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS),$(SOURCES))) \
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(SOURCES) $(shell find tests -name '*.c'))
-COMPILE = mkdir -p $(@D) && $(CC) $(ROWFS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+COMPILE = $(NEED_PACKAGES)mkdir -p $(@D) && $(CC) $(ROWFS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS) $^ -o $@ -Wl,--as-needed $(LIBS)
 
 $(BUILD)/rowfs: $(BUILD)/fs/main.o $(BUILD)/librowfs.a

@@ -7,6 +7,7 @@
 #include "engine/base/span.h"
 
 #define CLEAR_LINE "\r\033[K"
+#define ALL_READ 0.99 /* the most that a running job reports */
 
 struct figure display_count(double count)
 {
@@ -58,11 +59,14 @@ void display_progress(const char *name, const json_t *status, double elapsed)
     int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
     int width = columns < 80 ? 10 : (int)strlen(full), filled = (int)(progress * width);
     char line[256];
-    int size = snprintf(line, sizeof line, "%.20s [%.*s%.*s] %3.0f%%  %s rows/s", name, filled, full, width - filled,
-                        empty, progress * 100, display_count(display_field(status, "rows_in") / elapsed).text);
-    if (progress > 0.01 && progress < 1)
-        snprintf(line + size, sizeof line - (size_t)size, "  %s left",
-                 display_seconds(elapsed / progress - elapsed).text);
+    size_t size =
+        (size_t)snprintf(line, sizeof line, "%.20s [%.*s%.*s] %3.0f%%  %s rows/s", name, filled, full, width - filled,
+                         empty, progress * 100, display_count(display_field(status, "rows_in") / elapsed).text);
+    /* Progress is that of reading, so it cannot tell how long a sort or a spill will take after that. */
+    if (progress >= ALL_READ)
+        snprintf(line + size, sizeof line - size, "  finishing, after %s", display_seconds(elapsed).text);
+    else if (progress > 0.01)
+        snprintf(line + size, sizeof line - size, "  %s left", display_seconds(elapsed / progress - elapsed).text);
     fprintf(stderr, CLEAR_LINE "%.*s", columns - 1, line);
 }
 

@@ -12,6 +12,7 @@
 
 #define WATCH_MICROS 500000
 #define CLEAR_SCREEN "\033[H\033[J"
+#define ROW_FORMAT "%-*s  %-12s  %13s  %13s  %9s  %8s\n"
 
 static int is_job(const struct dirent *entry)
 {
@@ -75,14 +76,14 @@ static void print_row(const json_t *status, int name_width)
         snprintf(state, sizeof state, "waiting");
     else if (command_state_is(status, "running"))
         snprintf(state, sizeof state, "running %.0f%%", display_field(status, "progress") * 100);
-    printf("%-*s  %-12s", name_width, name_of(status), state);
-    if (command_state_is(status, "defined") || command_state_is(status, "failed"))
-        printf("  %13s  %13s  %9s  %8s\n", "-", "-", "-", "-");
-    else
-        printf("  %13s  %13s  %9s  %8s\n", display_count(display_field(status, "rows_in")).text,
-               display_count(display_field(status, "rows_out")).text,
-               display_bytes(display_field(status, "bytes")).text,
-               display_seconds(display_field(status, "seconds")).text);
+    const struct figure none = {"-"};
+    bool begun = !command_state_is(status, "defined") && !command_state_is(status, "failed");
+    bool ended = begun && !command_state_is(status, "running");
+    printf(ROW_FORMAT, name_width, name_of(status), state,
+           (begun ? display_count(display_field(status, "rows_in")) : none).text,
+           (ended ? display_count(display_field(status, "rows_out")) : none).text,
+           (ended ? display_bytes(display_field(status, "bytes")) : none).text,
+           (begun ? display_seconds(display_field(status, "seconds")) : none).text);
 }
 
 static void print_counters(json_t *counters, const char *group)
@@ -104,8 +105,7 @@ static void print_table(const json_t *statuses, bool details)
     json_t *status;
     json_array_foreach (statuses, index, status)
         name_width = MAX(name_width, strlen(name_of(status)));
-    printf("%-*s  %-12s  %13s  %13s  %9s  %8s\n", (int)name_width, "NAME", "STATE", "ROWS IN", "ROWS OUT", "SIZE",
-           "TIME");
+    printf(ROW_FORMAT, (int)name_width, "NAME", "STATE", "ROWS IN", "ROWS OUT", "SIZE", "TIME");
     json_array_foreach (statuses, index, status) {
         print_row(status, (int)name_width);
         if (details)

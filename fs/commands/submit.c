@@ -10,8 +10,9 @@
 #include "fs/commands/command.h"
 #include "fs/commands/display.h"
 #include "fs/control.h"
+#include "views/clock.h"
 
-#define TICK_NANOS 100000000L
+#define TICK (100 * MILLISECOND)
 
 /* Returns the outcomes' lines, which hold the reason if the write failed. */
 static int send_specs(const struct arguments *arguments, struct span *outcomes, struct error *err)
@@ -29,13 +30,6 @@ out:
         close(control);
     free((char *)text.data);
     return status;
-}
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 struct computation {
@@ -66,18 +60,14 @@ static void *compute(void *context)
 /* Waits a tick at most. */
 static bool has_ended(pthread_t thread)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += TICK_NANOS;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
+    struct timespec until = clock_to(clock_now(CLOCK_REALTIME) + TICK);
     return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
 /* What a bar shows: the job itself, or the view below it that is being computed first. */
 struct bar {
     char name[NAME_MAX + 1];
-    double start;
+    int64_t start;
 };
 
 static void draw_bar(struct bar *bar, const char *mountpoint, const char *name, const json_t *status)
@@ -87,9 +77,10 @@ static void draw_bar(struct bar *bar, const char *mountpoint, const char *name, 
     name = status_below ? below : name;
     if (strcmp(bar->name, name) != 0) {
         snprintf(bar->name, sizeof bar->name, "%s", name);
-        bar->start = seconds_now() - TICK_NANOS / 1e9;
+        bar->start = clock_now(CLOCK_MONOTONIC) - TICK;
     }
-    display_progress(name, status_below ? status_below : status, seconds_now() - bar->start);
+    display_progress(name, status_below ? status_below : status,
+                     (double)(clock_now(CLOCK_MONOTONIC) - bar->start) / SECOND);
     json_decref(status_below);
 }
 
@@ -109,7 +100,7 @@ static int wait_for(const char *mountpoint, const char *name, const char *path)
     json_t *status;
     for (;; json_decref(status)) {
         if (ended)
-            nanosleep(&(struct timespec){.tv_nsec = TICK_NANOS / 4}, NULL);
+            clock_sleep(TICK / 4);
         ended = ended || has_ended(thread);
         status = command_job_status(mountpoint, name, &err);
         if (ended && (path || !command_state_is(status, "running")))

@@ -50,7 +50,8 @@ static ssize_t receive_request(int fd, void *to, size_t size, void *context)
     return read(fd, to, size);
 }
 
-static ssize_t send_spliced(int from, off_t *from_offset, int to, off_t *to_offset, size_t size, unsigned flags, void *context)
+static ssize_t send_spliced(int from, off_t *from_offset, int to, off_t *to_offset, size_t size, unsigned flags,
+                            void *context)
 {
     (void)context;
     return splice(from, from_offset, to, to_offset, size, flags);

@@ -3,13 +3,15 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "views/clock.h"
+
 /* A retry comes at once, unless the caller was killed first. */
-#define PIN_SECONDS 10
+#define PIN_LIFE (10 * SECOND)
 
 struct pin {
     struct pin *next;
     pid_t thread;
-    time_t expires;
+    int64_t expires;
     struct result *result;
     char path[];
 };
@@ -18,13 +20,6 @@ struct pins {
     pthread_mutex_t lock; /* guards list */
     struct pin *list;     /* newest first */
 };
-
-static time_t seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
 
 static void remove_pin(struct pin **link)
 {
@@ -55,7 +50,7 @@ bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *r
     if (!pin)
         return false;
     pthread_mutex_lock(&pins->lock);
-    *pin = (struct pin){pins->list, thread, seconds_now() + PIN_SECONDS, result_hold(result)};
+    *pin = (struct pin){pins->list, thread, clock_now(CLOCK_MONOTONIC) + PIN_LIFE, result_hold(result)};
     strcpy(pin->path, path);
     pins->list = pin;
     pthread_mutex_unlock(&pins->lock);
@@ -65,7 +60,7 @@ bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *r
 struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool unpin)
 {
     struct result *found = NULL;
-    time_t now = seconds_now();
+    int64_t now = clock_now(CLOCK_MONOTONIC);
     pthread_mutex_lock(&pins->lock);
     for (struct pin **link = &pins->list; *link;) {
         const struct pin *pin = *link;

@@ -8,9 +8,10 @@
 #include <sys/queue.h>
 
 #include "fs/tree/caller.h"
+#include "views/clock.h"
 
 /* The kernel tells of a caller's first signal only, so one that is let wait is looked at again this often. */
-#define WATCH_NANOS 20000000
+#define WATCH_INTERVAL (20 * MILLISECOND)
 
 struct waiter {
     struct waiters *waiters;
@@ -108,7 +109,7 @@ static void *watch_signals(void *context)
             let_go(due);
         } else if (watching) {
             pthread_mutex_unlock(&waiters->lock);
-            nanosleep(&(struct timespec){.tv_nsec = WATCH_NANOS}, NULL);
+            clock_sleep(WATCH_INTERVAL);
             pthread_mutex_lock(&waiters->lock);
         } else {
             pthread_cond_wait(&waiters->signalled, &waiters->lock);

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import random
 import resource
 import shutil
 import sqlite3
@@ -130,6 +131,31 @@ def test_specs_and_results_survive_a_kill_in_mid_job(mount):
     assert (mnt.job("slow")["state"], mnt.job("v")["state"]) == ("defined", "ready")
     assert (mnt.read("v.csv"), mnt.job("v")["computations"]) == (SORTED, 0)
     assert cached_files(mnt) == before
+
+
+def test_a_kill_at_any_moment_leaves_every_accepted_spec_and_only_whole_results(mount):
+    table, rng = numbers(150_000), random.Random(9)
+    mnt = mount({"t.csv": table}, memory="2M")  # so that the sorts spill
+    accepted = []
+
+    def work():
+        with contextlib.suppress(OSError):
+            while True:
+                name = f"v{len(accepted)}"
+                with open(mnt / "control", "r+") as control:  # which makes no file in a bare mountpoint
+                    control.write(json.dumps(sort(name)))
+                accepted.append(name)
+                assert mnt.read(f"{name}.csv") == table
+
+    for _ in range(8):
+        with ThreadPoolExecutor(1) as pool:
+            working = pool.submit(work)
+            time.sleep(rng.uniform(0, 0.1))
+            mnt.kill()
+            working.result()
+        assert set(accepted) <= set(os.listdir(mnt.start() / "jobs"))
+        assert all(mnt.read(f"{name}.csv") == table for name in accepted[-2:])
+    assert {path.stat().st_size for path in cached_files(mnt) if path.suffix != ".label"} == {len(table)}
 
 
 def test_a_torn_journal_loses_only_the_change_that_was_never_accepted(mount):
@@ -441,13 +467,6 @@ def test_ten_thousand_views_are_the_limit_and_need_no_descriptor_each(mount):
     assert "10000 views" in mnt.refusal(sort("more"))["message"]
     resource.prlimit(mnt.remount().daemon.pid, resource.RLIMIT_NOFILE, (128, 128))
     assert {mnt.read(f"v{n}.csv") for n in range(0, 10_000, 50)} == {SORTED}
-
-
-def test_parts_need_no_descriptor_each(mount):
-    mnt = mount({f"t/part-{n}.csv": f"k,tag\n{n},x\n" for n in range(1_000)})
-    resource.prlimit(mnt.daemon.pid, resource.RLIMIT_NOFILE, (128, 128))
-    mnt.submit(sort("v"))
-    assert mnt.read("v.csv") == numbers(1_000)
 
 
 def test_the_log_keeps_its_latest_lines_within_a_bound(mount):

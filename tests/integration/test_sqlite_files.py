@@ -6,6 +6,10 @@ import random
 import shutil
 import sqlite3
 import struct
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 
 def connect(path, script=""):
@@ -91,3 +95,42 @@ def test_reading_leaves_the_folder_as_it_was(run, data, tmp_path):
     spec = {"name": "v.json", "sort": {"from": ["closed.t", "copied.t"]}}
     assert json.loads(run(spec)) == [{"n": 1}, {"n": 1}]
     assert {path.name: path.read_bytes() for path in data.iterdir()} == before
+
+
+def test_columns_with_no_values_have_their_declared_types(mount, data):
+    create(data / "new.db", "CREATE TABLE t(id BIGINT, price DECIMAL(9, 2), name TEXT, loose);")
+    mnt = mount()
+    mnt.submit("CREATE VIEW v AS SELECT * FROM t;")
+    for _ in ("before", "after computing"):
+        assert [column["type"] for column in mnt.job("v", "schema")["columns"]] == ["integer", "number", "text", "text"]
+        assert mnt.read("v.csv") == "id,price,name,loose\n"
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    "table",
+    ["t(id INTEGER PRIMARY KEY, pad)", "t(id INTEGER PRIMARY KEY, pad) WITHOUT ROWID", "t(id, _rowid_)"],
+)
+def test_a_large_table_gives_every_row_once_however_they_are_spread(run, data, table):
+    rng = random.Random(2)
+    ids = sorted({-(2**63), 2**63 - 1, *range(9000), *(rng.randrange(-(2**63), 2**63) for _ in range(9000))})
+    rows = [(n, "x" * (40_000 if place % 6000 > 5900 else 1)) for place, n in enumerate(ids)]
+    with contextlib.closing(connect(data / "big.db", f"CREATE TABLE {table}; BEGIN;")) as db:
+        db.executemany("INSERT INTO t VALUES (?, ?)", rows)
+        db.commit()
+    for threads in (1, 3, 11):
+        assert run("SELECT * FROM t", threads=threads).splitlines()[1:] == [f"{n},{pad}" for n, pad in rows]
+
+
+def test_a_table_that_is_being_written_is_read_as_of_one_moment(run, data):
+    script = """PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE t(n, pad);
+        WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c WHERE i < 30000)
+        INSERT INTO t SELECT 0, printf('%80d', i) FROM c; PRAGMA wal_checkpoint;"""
+    with contextlib.closing(connect(data / "live.db", script)) as db, ThreadPoolExecutor(1) as pool:
+        for _ in range(3):
+            reading = pool.submit(run.process, "SELECT count(DISTINCT n) AS n FROM t WHERE rowid % 1000 = 0", threads=3)
+            while not reading.done():
+                db.execute(f"UPDATE t SET n = n + 1 WHERE rowid IN {tuple(range(1000, 30001, 1000))}")
+                time.sleep(0.002)
+            done = reading.result()
+            assert done.stdout == b"n\n1\n" or (done.returncode == 1 and b"chang" in done.stderr), done.stderr

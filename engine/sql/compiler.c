@@ -32,24 +32,26 @@ void *compiler_grow(struct compiler *compiler, void *items, uint32_t count, size
     return count ? memcpy(larger, items, item_size * count) : larger;
 }
 
+/* Not sqlite3_vsnprintf, which stops without a sign at a quoted argument that is longer than its buffer. */
 void text_add(struct compiler *compiler, struct text *text, const char *format, ...)
 {
-    for (;;) {
-        size_t room = text->capacity - text->size;
-        if (room > 1) {
-            va_list arguments;
-            va_start(arguments, format);
-            size_t added = strlen(sqlite3_vsnprintf((int)room, text->data + text->size, format, arguments));
-            va_end(arguments);
-            if (added + 1 < room) {
-                text->size += added;
-                return;
-            }
-        }
-        if (text->capacity >= TEXT_MAX_BYTES)
-            compiler_fail(compiler, "the query is too complex");
-        text->capacity = MAX(2 * text->capacity, 256);
-        char *larger = compiler_new(compiler, char, text->capacity);
-        text->data = text->size ? memcpy(larger, text->data, text->size) : larger;
+    va_list arguments;
+    va_start(arguments, format);
+    char *added = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    size_t size = added ? strlen(added) : 0, needed = text->size + size + 1;
+    char *data = added && needed <= TEXT_MAX_BYTES ? text->data : NULL;
+    if (added && needed > text->capacity && needed <= TEXT_MAX_BYTES) {
+        text->capacity = MAX(2 * needed, 256);
+        data = arena_alloc(compiler->arena, text->capacity, compiler->err);
+        if (data && text->size)
+            memcpy(data, text->data, text->size);
     }
+    if (data)
+        memcpy(data + text->size, added, size + 1);
+    sqlite3_free(added);
+    if (!data)
+        compiler_fail(compiler, needed > TEXT_MAX_BYTES ? "the query is too complex" : "out of memory");
+    text->data = data;
+    text->size += size;
 }

@@ -58,7 +58,9 @@ def test_a_table_reads_the_same_however_it_was_saved(run, text):
     assert run(COPY, {"t.txt": text}) == STOCK
 
 
-@pytest.mark.parametrize("title", ["Staff list\n", "Staff\n\n", "Staff,,\n", "# by hand\n#\n", "  \n"])
+@pytest.mark.parametrize(
+    "title", ["Staff list\n", "Staff\n\n", "Staff,,\n", "# by hand\n#\n", "# by hand\n#staff\n#list\n", "  \n"]
+)
 def test_a_title_is_found_above_text_alone(run, title):
     assert run(COPY, {"t.csv": title + PLACES}) == PLACES
 

@@ -23,6 +23,12 @@ def test_selected_columns_keep_their_text(run, also):
     assert run(query, PAY) == "zip,pay,day,half\n00501,3,02/01/2021,1.5\n01234,10.50,31/12/2020,5.25\n"
 
 
+@pytest.mark.parametrize("length", [100, 5000])
+def test_a_long_column_name_is_quoted_whole(run, length):
+    text = f"id,{'a b; ' * (length // 5)}?\n1,2\n"
+    assert run("SELECT * FROM survey", {"survey.csv": text}) == text
+
+
 def test_the_merged_key_of_a_full_join_keeps_its_text(run):
     files = {"a.csv": "k,x\n1.50,p\n", "b.csv": "k,y\n1.5,q\n2.00,r\n"}
     assert run("SELECT * FROM a FULL JOIN b USING (k) ORDER BY k", files) == "k,x,y\n1.50,p,q\n2.00,,r\n"

@@ -334,8 +334,8 @@ static bool is_plainly_table(const struct sample *sample, uint32_t first)
 
 static bool continues_remarks(const struct sample *sample, uint32_t row)
 {
-    return is_remark(sample, row, true) &&
-           (sample->rows[row].values == 1 || (row + 1 < sample->count && is_remark(sample, row + 1, false)));
+    bool lone = sample->rows[row].values == 1, followed = row + 1 < sample->count && is_remark(sample, row + 1, false);
+    return is_remark(sample, row, !(lone && followed && is_remark(sample, 0, true))) && (lone || followed);
 }
 
 /* The less a row looks like a header, the more the rows above it must look like titles. */

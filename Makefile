@@ -4,6 +4,7 @@ VERSION := 0.1.0
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
+PYTEST = $(PYTHON) -B -m pytest -q -n auto --dist loadfile tests/integration
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rowfs-tools
 
 PACKAGES := fuse3 sqlite3 jansson libxxhash zlib libisal libdeflate libzstd liblz4 liblzma libutf8proc
@@ -24,6 +25,7 @@ AVX2_FEATURES := -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt -mpclmul
 LEVEL_avx2 := -DSIMD_WITH_AVX2 $(AVX2_FEATURES)
 LEVEL_avx512 := -DSIMD_WITH_AVX512 $(AVX2_FEATURES) $(addprefix -mavx512,f bw dq vl cd vbmi vbmi2)
 LEVEL_neon := -DSIMD_WITH_NEON
+ROWFS_CFLAGS += $(if $(filter x86_64,$(MACHINE)),,-fsigned-char)
 
 .DEFAULT_GOAL := $(BUILD)/rowfs
 CODE_DIRS := engine views mountconf fs
@@ -71,10 +73,10 @@ test:
 	@$(MAKE) $(PARALLEL) unit integration SANITIZE=thread PYTEST_FLAGS='-m "engine and not unsanitized"'
 
 unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+	@set -e; for test in $^; do $(EMULATOR) $$test; done
 
 integration: $(BUILD)/rowfs
-	ROWFS=$< $(PYTHON) -B -m pytest -q -n auto --dist loadfile tests/integration $(PYTEST_FLAGS)
+	ROWFS=$< $(PYTEST) $(PYTEST_FLAGS)
 
 lint:
 	@scripts/setup test lint

@@ -27,6 +27,14 @@ ALWAYS_INLINE bool same_bytes(const char *a, const char *b, size_t size)
         return !_bzhi_u32(differences(a, b), (unsigned)size);
     if (size <= 64)
         return !(differences(a, b) | differences(a + size - 32, b + size - 32));
+#elif defined(SIMD_WITH_NEON) && !defined(__SANITIZE_THREAD__)
+    if (size <= 32) {
+        const uint8x16_t places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
+                         end = vdupq_n_u8((uint8_t)size);
+        uint8x16x2_t x = vld1q_u8_x2((const uint8_t *)a), y = vld1q_u8_x2((const uint8_t *)b);
+        return !vmaxvq_u8(((x.val[0] ^ y.val[0]) & vcltq_u8(places, end)) |
+                          ((x.val[1] ^ y.val[1]) & vcltq_u8(places + 16, end)));
+    }
 #endif
     return memcmp(a, b, size) == 0;
 }
@@ -37,6 +45,10 @@ ALWAYS_INLINE uint32_t bucket_match(const struct hash_bucket *bucket, uint32_t t
 #if defined(SIMD_WITH_AVX2) || defined(SIMD_WITH_AVX512)
     __m256i same = _mm256_cmpeq_epi32(_mm256_load_si256((const void *)bucket->tags), _mm256_set1_epi32((int)tag));
     return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(same));
+#elif defined(SIMD_WITH_NEON)
+    uint16x8_t same = vuzp1q_u16(vreinterpretq_u16_u32(vceqq_u32(vld1q_u32(bucket->tags), vdupq_n_u32(tag))),
+                                 vreinterpretq_u16_u32(vceqq_u32(vld1q_u32(bucket->tags + 4), vdupq_n_u32(tag))));
+    return vaddvq_u16(same & (uint16x8_t){1, 2, 4, 8, 16, 32, 64, 128});
 #else
     uint32_t hits = 0;
 #pragma GCC unroll 8

@@ -6,6 +6,7 @@
 #include <lz4frame.h>
 #include <lzma.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "engine/input/decoder.h"
 
@@ -70,26 +71,51 @@ static bool zstd_recognise(struct span head)
     return starts_with(head, "\x28\xb5\x2f\xfd", 4) || starts_with(head, "\x50\x2a\x4d\x18", 4);
 }
 
+struct zstd_state {
+    ZSTD_DCtx *context;
+    struct budget *budget;
+    size_t counted; /* as working memory, since `zstd --long` and `--ultra` make windows of 128 MiB and more */
+};
+
 static int zstd_open(void *state, struct run *run, const char *setting, struct error *err)
 {
-    (void)run, (void)setting;
-    return (*(ZSTD_DCtx **)state = ZSTD_createDCtx()) ? 0 : error_no_memory(err);
+    (void)setting;
+    struct zstd_state *zstd = state;
+    zstd->budget = run->control->budget;
+    if (!(zstd->context = ZSTD_createDCtx()))
+        return error_no_memory(err);
+    int window_log = 63 - __builtin_clzll(MAX(zstd->budget->limit / 2, 8 * MIB)); /* 8 MiB serves every usual level */
+    ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax,
+                           MIN(window_log, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound));
+    return 0;
+}
+
+static void zstd_count(struct zstd_state *zstd, size_t size)
+{
+    if (size != zstd->counted)
+        zstd->budget->working += size - zstd->counted;
+    zstd->counted = size;
 }
 
 static int zstd_step(void *state, struct flow *flow, struct error *err)
 {
+    struct zstd_state *zstd = state;
     ZSTD_inBuffer in = {flow->in, flow->in_size, 0};
     ZSTD_outBuffer out = {flow->out, flow->out_size, 0};
-    size_t left = ZSTD_decompressStream(*(ZSTD_DCtx **)state, &out, &in);
+    size_t left = ZSTD_decompressStream(zstd->context, &out, &in);
+    if (ZSTD_getErrorCode(left) == ZSTD_error_frameParameter_windowTooLarge)
+        return error_set(err, EFBIG, "the zstd data needs a window of more than half of \"memory\"");
     if (ZSTD_isError(left))
         return refuse_corrupt("zstd", ZSTD_getErrorName(left), err);
+    zstd_count(zstd, ZSTD_sizeof_DCtx(zstd->context));
     flow_advance(flow, in.pos, out.pos);
     return left == 0;
 }
 
 static void zstd_close(void *state)
 {
-    ZSTD_freeDCtx(*(ZSTD_DCtx **)state);
+    zstd_count(state, 0);
+    ZSTD_freeDCtx(((struct zstd_state *)state)->context);
 }
 
 static bool bzip2_recognise(struct span head)
@@ -229,7 +255,7 @@ static void lz4_close(void *state)
 
 static const struct codec compressions[] = {
     {"gzip", gzip_recognise, sizeof(struct inflate_state), gzip_open, gzip_step, NULL},
-    {"zstd", zstd_recognise, sizeof(ZSTD_DCtx *), zstd_open, zstd_step, zstd_close},
+    {"zstd", zstd_recognise, sizeof(struct zstd_state), zstd_open, zstd_step, zstd_close},
     {"bzip2", bzip2_recognise, sizeof(bz_stream), bzip2_open, bzip2_step, bzip2_close},
     {"xz", xz_recognise, sizeof(struct xz_state), xz_open, xz_step, xz_close},
     {"lz4", lz4_recognise, sizeof(LZ4F_dctx *), lz4_open, lz4_step, lz4_close},

@@ -264,7 +264,8 @@ bool date_fields_read(struct span text, struct date_fields *out)
         return false;
     if (rest.at == rest.end || out->date.has_time)
         return rest.at == rest.end;
-    if (!spelling_take(&rest, 'T') && !spelling_take(&rest, ':')) { /* web servers' logs have the colon */
+    if (!spelling_take(&rest, 'T') && !spelling_take(&rest, 't') &&
+        !spelling_take(&rest, ':')) { /* web servers' logs have the colon */
         spelling_take(&rest, ',');
         if (!take_spaces(&rest))
             return false;

@@ -316,3 +316,8 @@ def test_what_python_writes_reads_back_across_chunks(run, seed):
     assert f"t.csv, line {last_line}:" in run.error(
         COPY, {"t.csv": saved.getvalue() + surplus * 40000}, threads=threads
     )
+
+
+def test_a_note_among_the_parts_is_not_taken_for_rows(run):
+    message = run.error(COPY, {"t/a.csv": STOCK, "t/readme.txt": "Stock\nCounted by hand.\n"})
+    assert "readme.txt" in message and "lines of text" in message

@@ -178,3 +178,9 @@ def test_a_preview_lines_up_and_cannot_drive_the_terminal(mount):
         "x" * 39 + "…",
         *["y" + " " * 43 + "1"] * 17,
     ]
+
+
+def test_excel_makes_formulas_inert_behind_spaces_and_at_full_width(run):
+    spec = {"name": "v", "sort": {"from": "t", "by": "id"}, "output": {"excel": True, "header": False}}
+    files = {"t.csv": "id,x\n1, =A1\n2,\uff1dA1\n3, -5\n4,\uff21\n"}
+    assert run(spec, files) == "\ufeff1,' =A1\r\n2,'\uff1dA1\r\n3, -5\r\n4,\uff21\r\n"

@@ -159,3 +159,18 @@ def test_a_table_may_have_ten_thousand_columns(run):
 
     assert run(ordered(), {"t.csv": table(10000)}) == table(10000)
     assert "10,000 columns" in run.error(ordered(), {"t.csv": table(10001)})
+
+
+def test_a_zstd_window_must_fit_in_half_of_the_memory(run):
+    packed = subprocess.run(["zstd", "--long=28"], input=b"n\n1\n", capture_output=True, check=True).stdout
+    assert run("SELECT * FROM t", {"t.csv.zst": packed}, memory="512M") == "n\n1\n"
+    assert "window" in run.error("SELECT * FROM t", memory="256M")
+
+
+@pytest.mark.parametrize("codec", ["gz", "zst", "lz4"])
+def test_a_stream_that_is_decoded_ahead_may_be_left_early_or_be_cut_off(run, codec):
+    text = b"n,x\n" + b"1,some words to fill the row\n" * 300000
+    packed = CODECS[codec](text)
+    assert run.bytes("SELECT * FROM t", {f"t.csv.{codec}": packed}, threads=3) == text
+    assert run("SELECT count(*) AS n FROM (SELECT x FROM t LIMIT 60000)", threads=3) == "n\n60000\n"
+    assert "cut off" in run.error("SELECT count(*) FROM t", {f"t.csv.{codec}": packed[:-3]}, threads=3)

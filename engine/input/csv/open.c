@@ -22,6 +22,7 @@ static int refuse_binary(struct span head, struct error *err)
                  {"%PDF-", "a PDF document"},
                  {"7z\xbc\xaf", "a 7z archive"},
                  {"x\x9c", "zlib data"},
+                 {"\x02\x21\x4c\x18", "in lz4's legacy form"},
                  {"\x1f\x8b\x08", "compressed twice"},
                  {"<!doctype html", "a web page"},
                  {"<html>", "a web page"},
@@ -225,7 +226,10 @@ static int find_columns(struct cursor *cursor, const struct sniff *sniff, struct
     const struct csv_file *first = cursor->first;
     if (first && !file->has_header) {
         file->columns = first->columns;
-        return 0;
+        if (first->filled < 2 || sample_usual_count(&sniff->sample, 0) > 1 || sample_typed_percent(&sniff->sample, 0))
+            return 0;
+        error_format(err, EINVAL, "this part is lines of text, but the first is a table of %u columns", first->filled);
+        return error_hint(err, "if it is no data, move it or start its name with _");
     }
     uint32_t count = file->has_header ? sniff->sample.rows[sniff->titles].count : count_columns(cursor, sniff);
     if (file->dialect.split == SPLIT_WIDTHS)

@@ -4,6 +4,7 @@
 #include "engine/output/formats/text_kernel.h"
 #include "engine/output/writer.h"
 #include "engine/value/number.h"
+#include "engine/value/spelling.h"
 
 static bool is_null_row(const struct chunk *chunk, uint32_t row)
 {
@@ -54,17 +55,32 @@ struct dialect {
     bool unseen; /* no cell holds the delimiter's first byte, unless in quotes */
 };
 
+static bool is_formula_sign(char byte)
+{
+    return byte == '=' || byte == '+' || byte == '-' || byte == '@' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
 static bool may_start_formula(char first)
 {
-    return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' || first == '\r' ||
-           first == '\n';
+    return is_formula_sign(first) || first == ' ' || first == '\xef';
+}
+
+/* A spreadsheet may trim spaces on import, and in East Asian locales it takes the signs at full width too. */
+static bool starts_as_formula(struct span value)
+{
+    struct spelling rest = {value.data, value.data + value.size};
+    while (spelling_take(&rest, ' '))
+        continue;
+    return is_formula_sign(spelling_peek(&rest)) || spelling_take_text(&rest, "\uff1d") ||
+           spelling_take_text(&rest, "\uff0b") || spelling_take_text(&rest, "\uff0d") ||
+           spelling_take_text(&rest, "\uff20");
 }
 
 static bool is_formula(struct span value)
 {
     struct number number;
-    return value.size && may_start_formula(value.data[0]) && !number_read(value, '.', &number) &&
-           !number_read(value, ',', &number);
+    struct span bare = without_outer_spaces(value);
+    return starts_as_formula(value) && !number_read(bare, '.', &number) && !number_read(bare, ',', &number);
 }
 
 /* Writes a cell that is not null, and the delimiter after it. */

@@ -8,6 +8,7 @@
 #include "fs/tree/caller.h"
 #include "fs/tree/file_kinds.h"
 #include "fs/tree/passthrough.h"
+#include "fs/tree/pins.h"
 
 #define FOREVER 1e9
 
@@ -30,6 +31,12 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     mount->on_ready(mount->ready_context);
 }
 
+static void refuse_path(fuse_req_t request, const char *path, int code)
+{
+    pins_abandon(mount_of(request)->pins, fuse_req_ctx(request)->pid, path);
+    fuse_reply_err(request, code);
+}
+
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct mount *mount = mount_of(request);
@@ -47,7 +54,7 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     else if (!kind_of(&entry)->identify || (code = kind_of(&entry)->identify(request, &entry, &version)) == 0)
         node = node_intern(mount->nodes, &entry, &version);
     if (!node) {
-        fuse_reply_err(request, code ? code : ENOMEM);
+        refuse_path(request, path, code ? code : ENOMEM);
         return;
     }
     /* Below the root nothing is remembered, so each open or stat sees the inputs as they are now. */
@@ -104,7 +111,7 @@ static void on_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *in
     struct node *node = node_of(request, id);
     int code = refusal(request, node, (info->flags & O_ACCMODE) != O_RDONLY || info->flags & O_TRUNC);
     if (code)
-        fuse_reply_err(request, code);
+        refuse_path(request, node->path, code);
     else
         kind_of(&node->entry)->open(request, node);
 }

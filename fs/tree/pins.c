@@ -76,3 +76,17 @@ struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool 
     pthread_mutex_unlock(&pins->lock);
     return found;
 }
+
+void pins_abandon(struct pins *pins, pid_t thread, const char *path)
+{
+    size_t length = strlen(path);
+    pthread_mutex_lock(&pins->lock);
+    for (struct pin **link = &pins->list; *link;) {
+        const struct pin *pin = *link;
+        if (pin->thread == thread && strncmp(pin->path, path, length) == 0 && strchr("/", pin->path[length]))
+            remove_pin(link);
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&pins->lock);
+}

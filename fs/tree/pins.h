@@ -1,4 +1,5 @@
 /* Results kept for a caller between an open that was told ESTALE and the kernel's one retry of it.
+ * A pin must go when that retry ends, however it ends, or the caller's next open would get an old result.
  * All calls are thread-safe. */
 #ifndef ROWFS_PINS_H
 #define ROWFS_PINS_H
@@ -11,4 +12,6 @@ void pins_free(struct pins *pins);
 bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *result);
 /* A reference to the result that is pinned for this caller and path, or NULL. */
 struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool unpin);
+/* For a request that fails: removes the caller's pins at or below its path. */
+void pins_abandon(struct pins *pins, pid_t thread, const char *path);
 #endif

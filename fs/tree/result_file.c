@@ -69,15 +69,16 @@ static void result_getattr(fuse_req_t request, struct node *node)
     reply_attributes(request, &node->entry, &version);
 }
 
-static void reply_open(fuse_req_t request, struct node *node, struct result *result)
+static void open_or_redirect(fuse_req_t request, struct node *node, struct result *result, bool is_retry)
 {
     struct version version;
     uint64_t start;
     if (!may_have(request, node, result, &version, &start))
         return;
+    /* A retry ends up here too if there was no path to look up again, as under /proc/self/fd. There is no third try. */
     if (version.id != node->version.id) {
-        bool pinned = pin_add(mount_of(request)->pins, fuse_req_ctx(request)->pid, node->path, result);
-        fuse_reply_err(request, pinned ? ESTALE : ENOMEM);
+        bool ready = is_retry || pin_add(mount_of(request)->pins, fuse_req_ctx(request)->pid, node->path, result);
+        fuse_reply_err(request, ready ? ESTALE : ENOMEM);
         return;
     }
     struct open_file *file = open_file_new(request, node);
@@ -89,19 +90,25 @@ static void reply_open(fuse_req_t request, struct node *node, struct result *res
     open_file_reply(request, file, &(struct fuse_file_info){.keep_cache = true});
 }
 
+static void reply_open(fuse_req_t request, struct node *node, struct result *result)
+{
+    open_or_redirect(request, node, result, false);
+}
+
 static void result_open(fuse_req_t request, struct node *node)
 {
     struct mount *mount = mount_of(request);
-    struct result *result = NULL;
-    if (node->version.id) { /* this open's LOOKUP found it current, or the caller reopens a descriptor */
-        result = pin_find(mount->pins, fuse_req_ctx(request)->pid, node->path, true);
-        if (!result)
-            result = open_file_result(mount, node);
+    pid_t thread = fuse_req_ctx(request)->pid;
+    /* Callers from outside the daemon's PID namespace are all thread 0, so a pin may be another's. */
+    struct result *result = thread || node->version.id ? pin_find(mount->pins, thread, node->path, true) : NULL;
+    bool is_retry = result && thread;
+    if (!result && node->version.id) { /* this open's LOOKUP found it current, or the caller reopens a descriptor */
+        result = open_file_result(mount, node);
         if (!result)
             result = workspace_peek(mount->workspace, node->entry.job, node->entry.product);
     }
     if (result) {
-        reply_open(request, node, result);
+        open_or_redirect(request, node, result, is_retry);
         result_release(result);
     } else {
         waiter_park(request, node, reply_open);

@@ -87,13 +87,14 @@ static void on_interrupt(fuse_req_t request, void *context)
 static struct waiter *find_due(struct waiters *waiters, bool *watching)
 {
     struct waiter *waiter;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a waiter leaves the list before it is freed */
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): a waiter leaves the list before it is freed */
     LIST_FOREACH (waiter, &waiters->parked, link) {
         if (waiters->stopping || (waiter->interrupted && caller_must_wake(waiter->thread)))
             break;
         *watching |= waiter->interrupted;
     }
     return waiter;
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
 }
 
 static void *watch_signals(void *context)

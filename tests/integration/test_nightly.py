@@ -61,8 +61,9 @@ def test_each_night_ends_with_the_right_report_or_one_error_that_names_the_cause
         name = f"{day}.csv.gz"
         sent[day] = nightly.new_delta(day)
         if day == 4:
-            nightly.deliver(name, sent[day], cut=-20)
-            nightly.expect_error(f"deltas/{name}", "history")
+            for cut in (0, -20):
+                nightly.deliver(name, sent[day], cut=cut)
+                nightly.expect_error(f"deltas/{name}", "history")
         if day == 15:
             nightly.deliver(name, sent[day].replace("balance", "amount"))
             nightly.expect_error("not_null", "'balance'", name)

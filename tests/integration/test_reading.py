@@ -145,6 +145,15 @@ def test_readers_see_one_whole_version_while_the_input_is_replaced(mnt):
         assert set().union(*(reader.result() for reader in readers)) <= set(versions)
 
 
+def test_an_open_that_failed_leaves_no_old_result_for_the_next(mnt):
+    handle = os.open(mnt / "views/v.csv", os.O_PATH)
+    with pytest.raises(OSError, match="Stale"):  # it stands for no result, and has no path to look up again
+        os.open(f"/proc/self/fd/{handle}", os.O_RDONLY)
+    os.close(handle)
+    replace(mnt.data / "t.csv", "n,note\n1,only\n")
+    assert mnt.read("v.csv") == "n,note\n1,only\n"
+
+
 def test_a_failed_view_gives_no_rows_and_no_size(mount):
     mnt = mount({"t.csv": "n,note\n1,a\n2,b,c\n"})
     mnt.submit(SORT)

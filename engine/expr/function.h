@@ -38,7 +38,10 @@ const struct function *function_find(const char *name, uint32_t arg_count);
 
 /* function_text.c */
 function_fn function_length, function_lower, function_upper, function_substr, function_trim, function_ltrim,
-    function_rtrim, function_replace, function_instr, function_date, function_strftime;
+    function_rtrim, function_replace, function_instr;
+
+/* function_date.c */
+function_fn function_date, function_strftime, function_julianday, function_unixepoch;
 
 /* function_match.c */
 function_fn function_like, function_glob;

@@ -119,7 +119,7 @@ static struct type respelled_column_type(const struct type *type)
 {
     switch (type->kind) {
     case TYPE_INTEGER:
-        return (struct type){.kind = TYPE_INTEGER, .plain = type->plain};
+        return (struct type){.kind = TYPE_INTEGER, .plain = type->plain, .long_digits = type->long_digits};
     case TYPE_NUMBER:
         return (struct type){.kind = TYPE_ANY};
     case TYPE_DATE:

@@ -10,6 +10,7 @@
 #define WINDOW_MAX_CALLS 8
 /* A min or max reads its frame again when the best row leaves, so a frame whose start moves must be this short. */
 #define WINDOW_MAX_RESCAN 64
+#define WINDOW_MAX_TOP 100
 
 enum window_function {
     WINDOW_ROW_NUMBER,
@@ -64,4 +65,9 @@ struct window_options {
  * point to. */
 struct plan *window_plan(struct arena *arena, const struct plan *input, const struct window_options *options,
                          struct error *err);
+
+/* Drops from unsorted rows many, but not all, of those that have `top` others before them in their partition. Which it
+ * drops differs from run to run, so all of them must be filtered out later. `top` is from 1 to WINDOW_MAX_TOP. */
+struct plan *window_prune_plan(struct arena *arena, const struct plan *input, const struct window_options *options,
+                               uint32_t top, struct error *err);
 #endif

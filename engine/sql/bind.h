@@ -41,4 +41,6 @@ void bind_from(struct scope *scope);
 void bind_join_conditions(const struct scope *scope, struct source *source);
 /* Adds a column; a name already taken gets :1, :2… */
 void bind_add_column(struct compiler *compiler, struct source *source, const char *name);
+/* A table's columns go by their names without outer spaces, as a header may have those by accident. */
+const char *bind_trim_name(struct compiler *compiler, const char *name);
 #endif

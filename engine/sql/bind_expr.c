@@ -4,6 +4,10 @@
 #include "engine/base/options.h"
 #include "engine/sql/bind.h"
 #include "engine/sql/session.h"
+#include "engine/sql/translate.h"
+
+/* Longer rows are left for SQLite to compare, as spelling them out nests too deeply. */
+#define MOST_COMPARED_VALUES 32
 
 static bool named(const char *name, const char *const *names)
 {
@@ -19,7 +23,6 @@ static bool belongs_to(const struct node *node, const struct select *select)
 
 void bind_note_read(const struct scope *scope, struct node *node)
 {
-
     for (; scope && !belongs_to(node, scope->select); scope = scope->parent)
         if (node_position(scope->select->outer, node) < 0)
             list_push(scope->compiler, scope->select->outer, node);
@@ -94,19 +97,33 @@ static _Noreturn void refuse_name(const struct scope *scope, const struct node *
     compiler_abort(compiler);
 }
 
+static struct node *find_name(const struct scope *scope, const struct node *name)
+{
+    struct node *found = NULL;
+    for (; scope && !found; scope = scope->parent)
+        if (!(found = find_field(scope, name)) && !(found = find_rowid(scope, name)))
+            found = find_alias(scope, name);
+    return found;
+}
+
 static struct node *bind_name(const struct scope *scope, struct node *name, bool could_be_string)
 {
     struct compiler *compiler = scope->compiler;
-    for (const struct scope *outer = scope; outer; outer = outer->parent) {
-        struct node *found = find_field(outer, name);
-        if (!found && !(found = find_rowid(outer, name)) && !(found = find_alias(outer, name)))
-            continue;
+    struct node trimmed = *name, *found = find_name(scope, name);
+    bool respelt = !found || name->file;
+    if (!found) {
+        trimmed.name = bind_trim_name(compiler, name->name);
+        found = find_name(scope, &trimmed);
+    }
+    if (found && respelt) {
+        struct text text = {0};
+        if (name->table)
+            text_add(compiler, &text, "\"%w\".", name->table);
+        text_add(compiler, &text, "\"%w\"", trimmed.name);
+        list_push(compiler, compiler->edits, {name->text, text.data});
+    }
+    if (found) {
         node_find(found, note_reads, (void *)scope);
-        if (name->file) {
-            struct text shorter = {0};
-            text_add(compiler, &shorter, "\"%w\".\"%w\"", name->table, name->name);
-            list_push(compiler, compiler->edits, {name->text, shorter.data});
-        }
         return found;
     }
     if (name->bare && named(name->name, (const char *const[]){"true", "false", NULL})) {
@@ -170,7 +187,6 @@ static void inherit_window(const struct core *core, uint32_t count, struct node 
 /* Only where it shows in the text; the session catches a 'now' that arrives as data. */
 static bool reads_clock(const struct node *call)
 {
-
     if (!named(call->name,
                (const char *const[]){"date", "time", "datetime", "julianday", "unixepoch", "strftime", NULL}))
         return false;
@@ -256,6 +272,46 @@ static struct node *simplify_is(struct compiler *compiler, struct node *node)
     return node->op == EXPR_IS ? test : node_unary(compiler, EXPR_NOT, test);
 }
 
+/* Rows compare as their first values that differ. */
+static struct node *compare_rows(struct compiler *compiler, enum expr_op op, node_list left, node_list right)
+{
+    struct node *a = left.items[0], *b = right.items[0];
+    if (left.count == 1)
+        return node_binary(compiler, op, a, b);
+    struct node *rest = compare_rows(compiler, op, (node_list){left.items + 1, left.count - 1},
+                                     (node_list){right.items + 1, right.count - 1});
+    if (op < EXPR_LESS || op > EXPR_GREATER_EQUAL)
+        return node_binary(compiler, op == EXPR_EQUAL || op == EXPR_IS ? EXPR_AND : EXPR_OR,
+                           node_binary(compiler, op, a, b), rest);
+    return node_binary(compiler, EXPR_OR, node_binary(compiler, op < EXPR_GREATER ? EXPR_LESS : EXPR_GREATER, a, b),
+                       node_binary(compiler, EXPR_AND, node_binary(compiler, EXPR_EQUAL, a, b), rest));
+}
+
+/* A table's text column or a string, perhaps under COLLATE NOCASE, in lower case; else NULL. */
+static struct node *lower_text(struct compiler *compiler, struct node *node)
+{
+    if (node->kind == NODE_COLLATE && strcasecmp(node->name, "nocase") == 0)
+        node = node->args.items[0];
+    bool simple = node_is_stored(node) || node->kind == NODE_VALUE || node->kind == NODE_PARAMETER;
+    return simple && translate_shadow(compiler, node)->classes == MAY_TEXT ? node_call(compiler, "lower", node) : NULL;
+}
+
+/* Rewrites what native operators could not run, or could run better. `holds` is the select's before the operands. */
+static struct node *simplify_comparison(const struct scope *scope, struct node *node, unsigned holds)
+{
+    struct compiler *compiler = scope->compiler;
+    struct node *left = node->args.items[0], *right = node->args.items[1];
+    if (left->kind == NODE_LIST && right->kind == NODE_LIST && left->args.count == right->args.count &&
+        left->args.count <= MOST_COMPARED_VALUES && !node_varies(node))
+        return compare_rows(compiler, node->op, left->args, right->args);
+    if ((left->kind == NODE_COLLATE || right->kind == NODE_COLLATE) && (left = lower_text(compiler, left)) &&
+        (right = lower_text(compiler, right))) {
+        scope->select->holds = holds;
+        return node_binary(compiler, node->op, left, right);
+    }
+    return node->op >= EXPR_IS ? simplify_is(compiler, node) : node;
+}
+
 static bool is_right_of_comparison(const struct node *node, uint32_t position)
 {
     if (node->kind == NODE_CALL)
@@ -270,6 +326,7 @@ struct node *bind_expr(const struct scope *scope, struct node *node)
         return NULL;
     if (node->kind == NODE_NAME)
         return bind_name(scope, node, false);
+    unsigned holds = scope->select->holds;
     for (uint32_t i = 0; i < node->args.count; i++) {
         struct node **arg = &node->args.items[i];
         *arg = (*arg)->kind == NODE_NAME ? bind_name(scope, *arg, is_right_of_comparison(node, i))
@@ -285,7 +342,7 @@ struct node *bind_expr(const struct scope *scope, struct node *node)
         bind_call(scope, node);
     else if (node->kind == NODE_COLLATE)
         scope->select->holds |= HOLDS_COLLATION;
-    else if (node_is(node, EXPR_IS) || node_is(node, EXPR_IS_NOT))
-        return simplify_is(scope->compiler, node);
+    else if (node_compares(node))
+        return simplify_comparison(scope, node, holds);
     return node;
 }

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "engine/sql/bind.h"
+#include "engine/value/spelling.h"
 
 static bool has_column(const struct source *source, const char *name)
 {
@@ -25,6 +26,12 @@ void bind_add_column(struct compiler *compiler, struct source *source, const cha
     for (uint32_t tries = 1; has_column(source, column->name); tries++)
         column->name = compiler_printf(compiler, "%.*s:%u", (int)stem, name, tries < 5 ? tries : column->index + tries);
     list_push(compiler, source->columns, column);
+}
+
+const char *bind_trim_name(struct compiler *compiler, const char *name)
+{
+    struct span trimmed = without_outer_spaces(span_of(name));
+    return trimmed.size ? compiler_copy(compiler, trimmed) : name;
 }
 
 static void copy_columns(struct compiler *compiler, struct source *source, const struct source *model)
@@ -92,7 +99,7 @@ static void open_table(struct compiler *compiler, struct source *source)
     if (!schema->count)
         compiler_fail(compiler, "'%s' has no columns", source->name);
     for (uint32_t i = 0; i < schema->count; i++)
-        bind_add_column(compiler, source, schema->columns[i].name);
+        bind_add_column(compiler, source, bind_trim_name(compiler, schema->columns[i].name));
     list_push(compiler, compiler->tables, source);
 }
 

@@ -12,6 +12,7 @@
 
 /* Values bound for one INSERT: starting a statement costs more than a row does. */
 #define VALUES_PER_INSERT 256
+#define MOST_COVERED 6
 
 struct filling {
     const struct bridge_load *load;
@@ -138,16 +139,25 @@ static int fill_table(sqlite3 *db, struct run *run, uint32_t number, const struc
     return filled ? 0 : -1;
 }
 
-static int create_index(sqlite3 *db, const struct bridge_query *query, uint32_t number, struct error *err)
+/* An index of a narrow table holds all its values, since finding each row in the table costs far more. */
+static int create_index(sqlite3 *db, const struct bridge_query *query, const struct bridge_load *loads, uint32_t number,
+                        struct error *err)
 {
     const struct bridge_index *index = &query->indexes.items[number];
-    return session_execute(db, err, "CREATE INDEX i%u ON t%u(%s)", number, index->table, index->terms);
+    const struct bridge_load *load = &loads[index->table];
+    sqlite3_str *sql = sqlite3_str_new(db);
+    sqlite3_str_appendf(sql, "CREATE INDEX i%u ON t%u(%s", number, index->table, index->terms);
+    for (uint32_t i = 0; !load->carried && load->values <= MOST_COVERED && i < load->values; i++)
+        sqlite3_str_appendf(sql, ", v%u_%u", index->table, load->wants[i].column);
+    sqlite3_str_appendall(sql, ")");
+    return execute_text(db, sql, NULL, err);
 }
 
-static int choose_indexes(sqlite3 *db, const struct bridge_query *query, const char *sql, bool *used, struct error *err)
+static int choose_indexes(sqlite3 *db, const struct bridge_query *query, const struct bridge_load *loads,
+                          const char *sql, bool *used, struct error *err)
 {
     for (uint32_t i = 0; i < query->indexes.count; i++)
-        create_index(db, query, i, err); /* not every expression can be indexed */
+        create_index(db, query, loads, i, err); /* not every expression can be indexed */
     sqlite3_str *text = sqlite3_str_new(db);
     sqlite3_str_appendf(text, "EXPLAIN QUERY PLAN %s", sql);
     sqlite3_stmt *explain;
@@ -175,13 +185,13 @@ int bridge_fill(sqlite3 *db, struct run *run, const struct bridge_query *query, 
     for (uint32_t i = 0; i < query->tables.count; i++)
         if (create_table(db, i, &query->tables.items[i], &loads[i], err) < 0)
             return -1;
-    if (query->indexes.count && choose_indexes(db, query, sql, used, err) < 0)
+    if (query->indexes.count && choose_indexes(db, query, loads, sql, used, err) < 0)
         return -1;
     for (uint32_t i = 0; i < query->tables.count; i++)
         if (fill_table(db, run, i, query->tables.items[i].plan, &loads[i], err) < 0)
             return -1;
     for (uint32_t i = 0; i < query->indexes.count; i++)
-        if (used[i] && create_index(db, query, i, err) < 0)
+        if (used[i] && create_index(db, query, loads, i, err) < 0)
             return -1;
     return 0;
 }

@@ -1,5 +1,6 @@
 /* Conditions that follow from others, and can be tested nearer the scan. None of them may fail, since they come to be
  * tested on rows that the original might never have met. */
+#include "engine/ops/window.h"
 #include "engine/sql/planner.h"
 
 static bool may_fail(void *context, const struct expr *expr)
@@ -83,6 +84,27 @@ static bool push_conjunct(struct compiler *compiler, const struct source *source
     return true;
 }
 
+/* Notes a limit on the row_number or rank that is a core's only window call. */
+static void note_top(const struct source *source, const struct node *conjunct)
+{
+    const struct core *core = select_core(source->select);
+    int64_t top;
+    if (!core ||
+        !(node_is(conjunct, EXPR_EQUAL) || node_is(conjunct, EXPR_LESS) || node_is(conjunct, EXPR_LESS_EQUAL)) ||
+        !node_integer(conjunct->args.items[1], true, &top) || top < 1 || top > WINDOW_MAX_TOP)
+        return;
+    struct node *ranking = NULL;
+    for (uint32_t i = 0; i < core->results.count; i++) {
+        struct node *result = core->results.items[i].node;
+        if (source->columns.items[i] == conjunct->args.items[0])
+            ranking = result;
+        else if (node_has_window(result))
+            return;
+    }
+    if (ranking && ranking->over && window_function_find(ranking->name) <= WINDOW_RANK)
+        ranking->top = (uint32_t)top;
+}
+
 node_list plan_push_down(struct compiler *compiler, const struct source *source, node_list conjuncts)
 {
     const struct select *select = source->select;
@@ -90,9 +112,12 @@ node_list plan_push_down(struct compiler *compiler, const struct source *source,
     for (uint32_t i = 0; i < select->order.count; i++)
         closed |= node_has_window(select->order.items[i]);
     node_list rest = {0};
-    for (uint32_t i = 0; i < conjuncts.count; i++)
+    for (uint32_t i = 0; i < conjuncts.count; i++) {
+        if (!closed)
+            note_top(source, conjuncts.items[i]);
         if (closed || !push_conjunct(compiler, source, conjuncts.items[i]))
             list_push(compiler, rest, conjuncts.items[i]);
+    }
     return rest;
 }
 

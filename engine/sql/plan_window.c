@@ -134,10 +134,14 @@ static struct relation add_window(struct compiler *compiler, struct relation inp
     const struct schema *schema = &input.plan->schema;
     if (key_resolve(&key, &schema, 1, true, compiler->err) < 0)
         compiler_abort(compiler);
+    struct window_options options = {key, partition.count, calls, nodes.count};
+    if (nodes.items[0]->top && order.count)
+        input.plan = compiler_need(
+            compiler, window_prune_plan(compiler->arena, input.plan, &options, nodes.items[0]->top, compiler->err));
     struct sort_options sorting = {.key = key, .limit = UINT64_MAX};
     if (key.count)
         input.plan = compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, NULL, &sorting, compiler->err));
-    return append_calls(compiler, input, &(struct window_options){key, partition.count, calls, nodes.count}, nodes);
+    return append_calls(compiler, input, &options, nodes);
 }
 
 struct finding {

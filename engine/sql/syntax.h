@@ -48,6 +48,7 @@ struct node {
 
     struct node *filter, *over;
     const struct core *core; /* of an aggregate or window call */
+    uint32_t top;            /* of a row_number or rank: rows beyond this are filtered out later; or 0 */
     bool distinct, aggregate, varies;
     bool has_base;
     bool merges; /* it is the coalesce that USING makes of a full join's keys */

@@ -6,6 +6,7 @@ static const char *const mode_names[] = {"auto", "text", "number", "date", "natu
 /* What the columns that meet in one part have in common. Columns with no values have no say. */
 struct meeting {
     unsigned kinds, mostly; /* a bit for each type_kind */
+    bool long_digits;
     bool binary;
     bool same_doubt; /* each is ambiguous, and read the same way: they match alike under either reading */
 };
@@ -25,6 +26,7 @@ static struct meeting meet(const struct key *keys, size_t count, uint32_t index)
             continue;
         meeting.kinds |= bit(type->kind);
         meeting.mostly |= bit(type->kind == TYPE_TEXT ? type->mostly : type->kind);
+        meeting.long_digits |= type->long_digits;
         meeting.binary |= type->flavor == FLAVOR_BINARY;
         if (!first)
             first = type;
@@ -40,7 +42,8 @@ static enum key_mode choose_mode(enum key_mode asked, const struct meeting *meet
     unsigned numbers = bit(TYPE_INTEGER) | bit(TYPE_NUMBER);
     if (meeting->kinds & bit(TYPE_ANY))
         return KEY_SQL;
-    if (asked == KEY_SQL && meeting->kinds == bit(TYPE_INTEGER))
+    bool short_numbers = meeting->kinds && !(meeting->kinds & ~numbers) && !meeting->long_digits;
+    if (asked == KEY_SQL && (meeting->kinds == bit(TYPE_INTEGER) || short_numbers))
         return KEY_NUMBER;
     if (asked == KEY_SQL && meeting->kinds == bit(TYPE_TEXT) && !meeting->binary)
         return KEY_TEXT;

@@ -145,7 +145,8 @@ ALWAYS_INLINE char *key_put(char *to, const struct key_part *part, enum key_path
         return key_put_integer(to, integer_parse_plain(cell), turn);
     if (path == KEY_PATH_TEXT)
         end = key_put_plain_text(to, cell, turn);
-    else if (path == KEY_PATH_DECIMAL)
+    else if (path == KEY_PATH_DECIMAL ||
+             (part->mode == KEY_NUMBER && part->type.kind == TYPE_NUMBER && number_looks_plain(cell, &part->type)))
         end = key_put_plain_decimal(to, cell, turn);
     return likely(end) ? end : key_encode(to, part, cell);
 }

@@ -67,4 +67,14 @@ ALWAYS_INLINE int64_t integer_parse_plain(struct span cell)
         value += digits_value(end - 16, count - 16) * 10000000000000000;
     return negative ? -(int64_t)value : (int64_t)value;
 }
+
+/* Whether a cell of a number column, which is not empty, has only digits and a point after its sign. Most do, even in
+ * a column that is not plain. */
+static inline bool number_looks_plain(struct span cell, const struct type *type)
+{
+    bool plain = !type->decimal_comma && (uint8_t)(cell.data[cell.size - 1] - '0') <= 9;
+    for (size_t i = cell.data[0] == '-'; !type->plain && i < cell.size; i++)
+        plain &= (uint8_t)(cell.data[i] - '0') <= 9 || cell.data[i] == '.';
+    return plain;
+}
 #endif

@@ -1,6 +1,8 @@
 /* Between cells and SQL values. */
 #include "engine/value/sql_value.h"
 
+#include <float.h>
+
 #include "engine/value/date.h"
 #include "engine/value/sql_convert.h"
 
@@ -48,6 +50,22 @@ static struct sql_value read_tagged(struct span cell, char *scratch)
     }
 }
 
+/* Both operands of the division are exact, so the quotient is correctly rounded. */
+static double read_short_decimal(struct span cell)
+{
+    bool negative = cell.data[0] == '-';
+    int64_t digits = 0;
+    size_t places = 0;
+    for (size_t i = negative; i < cell.size; i++) {
+        if (cell.data[i] == '.')
+            places = cell.size - i - 1;
+        else
+            digits = digits * 10 + (cell.data[i] - '0');
+    }
+    double magnitude = (double)digits / (double)(int64_t)sql_powers_of_ten[places];
+    return negative ? -magnitude : magnitude;
+}
+
 struct sql_value sql_value_read(struct span cell, const struct type *type, char *scratch)
 {
     const struct sql_value null = {0};
@@ -59,6 +77,8 @@ struct sql_value sql_value_read(struct span cell, const struct type *type, char 
     switch (type->kind) {
     case TYPE_INTEGER:
     case TYPE_NUMBER:
+        if (type->kind == TYPE_NUMBER && cell.size <= DBL_DIG && number_looks_plain(cell, type))
+            return sql_real(read_short_decimal(cell));
         if (!number_parse(cell, type, &number))
             return null;
         if (type->kind == TYPE_INTEGER && number_to_integer(&number, &integer))

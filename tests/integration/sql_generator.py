@@ -41,7 +41,7 @@ FORMS = {
         "{small} BETWEEN {small} AND {real}", "{text} NOT BETWEEN 'b' AND {text}", "{small} IN (1, {small}, '3')",
         "{text} NOT IN ('ant', {text})", "{text} LIKE 'a%'", "{text} NOT LIKE {text}", "{text} GLOB '*e*'",
         "({truth} AND {truth})", "({truth} OR {truth})", "NOT {truth}", "({small}, {text}) {compare} ({small}, {text})",
-        "({text} || '') = 'ANT' COLLATE NOCASE",
+        "({text} || '') = 'ANT' COLLATE NOCASE", "({text} COLLATE NOCASE {compare} {text} OR 0)",
     ],
 }  # fmt: skip
 CHOICES = [

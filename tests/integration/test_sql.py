@@ -1,10 +1,12 @@
 """What SQL promises beyond agreeing with SQLite: its differences, its refusals, and which engine runs what."""
 
 import json
+import random
 import threading
 
 import pytest
 from driver import wait_until
+from sqlite_oracle import Oracle
 
 PAY = {"pay.csv": "dept,who,zip,pay,day\nx,Al,01234,10.50,31/12/2020\nx,Bo,00501,3,02/01/2021\ny,Cy,99999,7.25,\n"}
 STRAY = {"t.csv": "id,x\n1,900\n2,10000\n3,-\n4,85\n"}
@@ -209,6 +211,9 @@ def test_sqlite_spills_and_gives_the_same_bytes(run):
             {"native"},
         ),
         ("SELECT k, rank() OVER (ORDER BY sum(y)) FROM b GROUP BY k", {"native"}),
+        ("SELECT a.rowid FROM a JOIN b ON a.k IS b.k WHERE x = 'P' COLLATE NOCASE AND (b.k, y) > (1, 5)", {"native"}),
+        ("SELECT k IN (SELECT y FROM b), EXISTS (SELECT 1 FROM b) FROM a", {"native"}),
+        ("SELECT (SELECT y FROM b WHERE b.k = a.k ORDER BY y DESC LIMIT 1) FROM a", {"native"}),
         ("SELECT sum(y) OVER (ORDER BY y RANGE 5 PRECEDING) FROM b", {"native", "sqlite"}),
     ],
 )
@@ -266,3 +271,45 @@ def test_an_endless_query_can_be_cancelled(mount):
 def test_run_writes_no_row_before_a_late_failure(run, query):
     files = {"t.csv": "id,x\n" + "".join(f"{n},{n}\n" for n in range(150_000)) + "150000,-\n"}
     assert run.error(query, files, threads=1)
+
+
+def test_spaces_around_a_name_in_a_header_do_not_count(run):
+    files = {"a.csv": "id ,\u00a0x\n1,p\n", "b.csv": "id,y \n1,5\n"}
+    assert run('SELECT id, x, b."y " FROM a JOIN b USING (id) WHERE "id " = 1', files) == "id,x,y\n1,p,5\n"
+
+
+def test_date_functions_agree_with_sqlite(run):
+    rng = random.Random(3)
+    days = [
+        f"{rng.choice([0, 300, 1900, 1969, 2024, 9999]):04}-{rng.randrange(14):02}-{rng.randrange(33):02}"
+        for _ in range(600)
+    ]
+    times = ["", "", " 00:00:00", " 23:59:59", "T07:08:09", " 24:00:00", " 12:60:00", " 01:02:03.5", " 01:02:03+02:00"]
+    oracle = Oracle(rng, 1500, {"s": ("TEXT", ["soon", *(day + rng.choice(times) for day in days)])})
+    calls = (
+        "date(s), date(s, 'start of month'), date(s, 'start of year'), date(s, '+1 day'), julianday(s), unixepoch(s)"
+    )
+    oracle.check(
+        run, f"SELECT n, {calls}, strftime('%Y/%m/%d é %H:%M:%S', s), strftime('%w', s), strftime('%', s) FROM t"
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "filters"),
+    [
+        ("SELECT * FROM (SELECT k, sum(y) FROM b GROUP BY k) WHERE k = 1", 1),
+        ("WITH w AS (SELECT k FROM a UNION SELECT k FROM b) SELECT * FROM w WHERE k = 1", 2),
+        ("SELECT * FROM a JOIN b USING (k) WHERE a.k = 1", 2),
+        ("SELECT * FROM a JOIN b USING (k) WHERE (x = 'p' AND y = 5) OR (x = 'q' AND y = 6)", 2),
+    ],
+)
+def test_filters_reach_the_scans(mount, query, filters):
+    mnt = mount(PAIR)
+    mnt.submit(spec(query))
+    steps = [operator["op"] for operator in mnt.job("v", "plan")["operators"]]
+    assert list(zip(steps, steps[1:], strict=False)).count(("scan", "filter")) == filters
+
+
+def test_a_filter_that_may_fail_stays_above_the_subquery_that_guards_it(run):
+    query = "SELECT id FROM (SELECT t.* FROM t JOIN good USING (id)) WHERE x > 1000"
+    assert run(query, STRAY | {"good.csv": "id\n1\n2\n"}) == "id\n2\n"

@@ -64,3 +64,17 @@ def test_a_window_sum_that_overflows_fails(run):
 def test_a_moving_minimum_heeds_its_filter(run, frame):
     query = f"SELECT n, min(n) FILTER (WHERE n > 1) OVER (ORDER BY n {frame}) AS m FROM t"
     assert run(query, {"t.csv": "n\n1\n2\n3\n"}) == "n,m\n1,\n2,2\n3,2\n"
+
+
+@pytest.mark.parametrize(
+    "window", ["PARTITION BY j ORDER BY x DESC", "PARTITION BY s, n % 50 ORDER BY d, i", "ORDER BY s"]
+)
+def test_the_first_rows_of_each_partition_survive_pruning(run, window):
+    oracle = Oracle(random.Random(5), 6000)
+    for call, test in [
+        ("row_number() OVER ({}, n DESC)", "<= 3"),
+        ("rank() OVER ({})", "= 1"),
+        ("rank() OVER ({})", "< 99"),
+    ]:
+        query = f"SELECT * FROM (SELECT n, {call.format(window)} AS place FROM t) WHERE place {test} ORDER BY n"
+        oracle.check(run, query, threads=3)

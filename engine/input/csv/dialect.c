@@ -44,6 +44,9 @@ ALWAYS_INLINE bool ends_value(const struct parser *parser, const char *at)
 
 static const char *line_end(const struct parser *parser, const char *at)
 {
+    const uint64_t ones = 0x0101010101010101;
+    while (parser->end - at >= 8 && !((load64(at) - ones * ('\r' + 1)) & ~load64(at) & ones * 0x80))
+        at += 8; /* none of these is CR or less */
     while (!ends_line(parser, at))
         at++;
     return at;
@@ -252,8 +255,25 @@ static void put_trimmed(struct parser *parser, const char *from, const char *end
         from++;
     while (from < end && is_space(end[-1]))
         end--;
-    put_all(parser, from, end);
+    const char *text_end = parser->end;
+    parser->end = end;
+    put_all(parser, put_ordinary(parser, from, '"'), end);
+    parser->end = text_end;
     end_cell(parser);
+}
+
+static const char *pass_characters(const char *at, const char *end, json_int_t count)
+{
+    size_t size = MIN((size_t)count, (size_t)(end - at));
+    uint64_t bits = 0;
+    for (size_t i = 0; i <= size; i += 8) /* it may look too far, which only sends it the slow way */
+        bits |= load64(at + i);
+    if (!(bits & 0x8080808080808080))
+        return at + size;
+    for (; count && at < end; count--)
+        for (at++; at < end && (*at & 0xc0) == 0x80;)
+            at++;
+    return at;
 }
 
 /* What is left after the last width is one more value, and so a fault unless it is blank. */
@@ -263,9 +283,7 @@ static void read_widths(struct parser *parser)
     const char *at = parser->at, *end = line_end(parser, at);
     for (size_t i = 0; i < json_array_size(widths) && at < end; i++) {
         const char *start = at;
-        for (json_int_t left = json_integer_value(json_array_get(widths, i)); left && at < end; left--)
-            for (at++; at < end && (*at & 0xc0) == 0x80;)
-                at++;
+        at = pass_characters(at, end, json_integer_value(json_array_get(widths, i)));
         put_trimmed(parser, start, at);
     }
     if (at < end)

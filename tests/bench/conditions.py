@@ -5,8 +5,11 @@ Each figure is the best of the runs, through a mount with an empty cache unless 
 
 import argparse
 import contextlib
+import dataclasses
 import functools
+import json
 import os
+import random
 import statistics
 import subprocess
 import tempfile
@@ -39,6 +42,12 @@ TYPICAL = [
         "group, date key and product",
         "LIKE and expressions",
     )
+]
+# Each with a column that is unique in its rows, and another.
+EXPECTING = [
+    (BY_NAME["join, date key"], "order_id", "rate"),
+    (BY_NAME["sort, date and decimal"], "order_id", "mail"),
+    (dedup("dedup, unique text key", "people", "mail"), "id", "mail"),
 ]
 
 
@@ -144,6 +153,29 @@ def start(bench: Bench) -> None:
         print(f"| {workload.name} | {ours * 1e3:.1f} | {peer * 1e3:.1f} | {peer / ours:.1f}x |")
 
 
+def expect(bench: Bench) -> None:
+    """What expectations add. The variants take turns in a random order, so that the machine's drift hits all alike."""
+    print(
+        "| job | alone | row counts | not_null of two columns | unique | a dedup of its rows |\n" + "| --- " * 6 + "|"
+    )
+    for workload, key, other in EXPECTING:
+        if not bench.chosen([workload]):
+            continue
+        rules: list[object] = [{}, {"min_rows": 1, "max_rows": 1 << 40}, {"not_null": [key, other]}, {"unique": key}]
+        specs = [dataclasses.replace(workload, spec=workload.spec | {"expect": rule}).specs() for rule in rules]
+        above = json.dumps({"name": "w", "dedup": {"from": "v", "key": key}})
+        variants = [(spec, "v.csv") for spec in specs] + [(workload.specs() + above, "w.csv")]
+        times: dict[tuple[str, str], list[float]] = {variant: [] for variant in variants}
+        with bench.among_inputs(workload, bench.rows):
+            for _ in range(bench.runs):
+                for variant in random.sample(variants, len(variants)):
+                    with mounted(bench.rowfs, Path.cwd()) as root:
+                        times[variant].append(time_view(root, *variant))
+        alone, *others = map(min, times.values())
+        added = " | ".join(f"{each / alone - 1:+.1%}" for each in others)
+        print(f"| {workload.name} | {alone:.3f} | {added} |", flush=True)
+
+
 def cpu_seconds(pid: str) -> float:
     user, system = Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
@@ -162,7 +194,7 @@ def idle(bench: Bench) -> None:
 
 
 def main() -> None:
-    conditions = {each.__name__: each for each in (memory, cpu, cached, start, idle)}
+    conditions = {each.__name__: each for each in (memory, cpu, cached, start, expect, idle)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", help=", ".join(conditions))
     parser.add_argument("--only", nargs="+", default=[], help="only the workloads whose name holds one of these")

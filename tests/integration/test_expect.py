@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from driver import rowfs
+from driver import SIMD_LEVELS, rowfs
 
 TABLE = {"t.csv": "id,land,qty\n1,NA,5\n2,,NA\n3,PE,-1\n3.0,NO,7\n"}
 
@@ -102,3 +102,19 @@ def test_a_miss_fails_every_view_and_export_above_and_status_shows_the_chain(mou
     assert done.returncode == 1 and "view 'above' failed: view 'v' failed: expect unique" in done.stderr
     assert [json.loads(line)["name"] for line in (mnt / "log").read_text().splitlines()] == ["v", "above", "send"]
     assert "'above' failed" in mnt.log.read_text() and "3.0" not in mnt.log.read_text().replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("null", ["      ", "NULL", "n/a"])
+def test_whatever_is_null_among_numbers_is_null_to_not_null(run, null):
+    assert "1 row has a null" in run.error(view({"not_null": "qty"}), {"t.csv": f"id,qty\n1,5\n2,{null}\n3,7\n"})
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize("simd", SIMD_LEVELS)
+def test_a_lone_null_is_found_wherever_it_stands(run, simd):
+    spec = {"name": "v", "dedup": {"from": {"name": "t", "header": True}}, "expect": {"not_null": ["a", "b"]}}
+    for length in (1, 59, 60, 61, 62, 63, 124, 125):
+        first = "x" * length + ",y\n"
+        for rows in (first + ",z\n", first + "z,\n", ",z\n" + first):
+            assert "1 row has a null" in run.error(spec, {"t.csv": "a,b\n" + rows}, simd=simd), rows
+    assert run(spec, {"t.csv": 'a,b\nx,",,"\n'}, simd=simd) == 'a,b\nx,",,"\n'

@@ -1,12 +1,14 @@
 /* Checks not_null in the pass that writes the view. Each worker notes the first offending rows that it sees; they are
  * merged by chunk number when the stream closes, so the usual path takes no turns and no locks. */
 #include "engine/value/key.h"
+#include "views/expect/empty_kernel.h"
 #include "views/expect/offenders.h"
 
 struct not_null {
     struct plan plan;
     const struct key *key;
     struct error *verdict;
+    bool only_empty; /* no cell with any bytes is null in the key's columns */
 };
 
 struct sighting {
@@ -24,12 +26,12 @@ struct not_null_stream {
     struct sighting *sightings;
 };
 
-/* Markers such as NA have at most 4 bytes and never end in a digit, so few cells need a closer look. */
-ALWAYS_INLINE bool is_null(const struct key_part *part, struct span cell)
+/* Markers such as NA never end in a digit, so few cells of numbers or dates need a closer look. */
+ALWAYS_INLINE bool is_null(const struct not_null *plan, const struct key_part *part, struct span cell)
 {
-    if (likely(cell.size > 4 || (cell.size && (unsigned char)(cell.data[cell.size - 1] - '0') <= 9)))
-        return false;
-    return key_is_null(part, cell);
+    if (!cell.size || plan->only_empty)
+        return !cell.size;
+    return (unsigned char)(cell.data[cell.size - 1] - '0') > 9 && key_is_null(part, cell);
 }
 
 static void inspect(const struct not_null_stream *self, const struct chunk *chunk, struct sighting *sighting)
@@ -37,7 +39,7 @@ static void inspect(const struct not_null_stream *self, const struct chunk *chun
     const struct key *key = self->plan->key;
     for (uint32_t row = 0; row < chunk->rows; row++) {
         for (uint32_t i = 0; i < key->count; i++) {
-            if (!is_null(&key->parts[i], chunk_cell(chunk, row, self->fields[i])))
+            if (!is_null(self->plan, &key->parts[i], chunk_cell(chunk, row, self->fields[i])))
                 continue;
             if (sighting->offenders.count < OFFENDERS_SHOWN) {
                 sighting->seqs[sighting->offenders.count] = chunk->seq;
@@ -82,6 +84,8 @@ static int not_null_next(struct stream *stream, unsigned worker, struct chunk **
     int status = stream_next(self->input, worker, out, err);
     if (status <= 0)
         return status;
+    if (self->plan->only_empty && !SIMD_CALL(may_have_empty_cell)((*out)->text, (*out)->size))
+        return 1;
     if (chunk_index(*out, err) < 0)
         return -1;
     inspect(self, *out, &self->sightings[worker]);
@@ -132,5 +136,8 @@ struct plan *not_null_plan(struct arena *arena, const struct plan *input, const 
         return NULL;
     self->key = key;
     self->verdict = verdict;
+    self->only_empty = true;
+    for (const struct key_part *part = key->parts; part < key->parts + key->count; part++)
+        self->only_empty &= !key_is_null(part, span_of(" ")); /* which markers and `trim` both take for null */
     return &self->plan;
 }

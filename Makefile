@@ -9,8 +9,9 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rowfs-tools
 
 PACKAGES := fuse3 sqlite3 jansson libxxhash zlib libisal libdeflate libzstd liblz4 liblzma libutf8proc
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
+WERROR ?= -Werror
 ROWFS_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DROWFS_VERSION='"$(VERSION)"' -I. -pthread \
-	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
+	-Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 NEED_PACKAGES = $(if $(PACKAGE_LIBS),,$(error Libraries are missing: scripts/setup lists them, and `make demo` installs them))

@@ -171,7 +171,7 @@ def expect(bench: Bench) -> None:
                 for variant in random.sample(variants, len(variants)):
                     with mounted(bench.rowfs, Path.cwd()) as root:
                         times[variant].append(time_view(root, *variant))
-        alone, *others = map(min, times.values())
+        alone, *others = [min(each) for each in times.values()]
         added = " | ".join(f"{each / alone - 1:+.1%}" for each in others)
         print(f"| {workload.name} | {alone:.3f} | {added} |", flush=True)
 

@@ -6,7 +6,7 @@
 #include "engine/remote/net/transport.h"
 
 #ifdef ROWFS_WITH_libpq
-#define POSTGRES .database = &postgres_ops
+#define POSTGRES .database = (&postgres_ops)
 #define POSTGRES_NAME " postgresql"
 #else
 #define POSTGRES .lacks = "libpq-dev"
@@ -14,7 +14,7 @@
 #endif
 
 #ifdef ROWFS_WITH_libmariadb
-#define MYSQL .database = &mysql_ops
+#define MYSQL .database = (&mysql_ops)
 #define MYSQL_NAME " mysql"
 #else
 #define MYSQL .lacks = "libmariadb-dev"
@@ -22,7 +22,7 @@
 #endif
 
 #ifdef ROWFS_WITH_libcurl
-#define CURL .transport = &ftp_ops
+#define CURL .transport = (&ftp_ops)
 #define CURL_NAMES " ftp ftps sftp salesforce"
 #else
 #define CURL .lacks = "libcurl4-openssl-dev"
@@ -30,7 +30,7 @@
 #endif
 
 #ifdef ROWFS_WITH_odbc
-#define ODBC .database = &odbc_ops
+#define ODBC .database = (&odbc_ops)
 #define ODBC_NAMES " odbc oracle"
 #else
 #define ODBC .lacks = "unixodbc-dev"

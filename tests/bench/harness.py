@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import duckdb
-
 
 def timed(work: Callable[[], object]) -> float:
     start = time.perf_counter()
@@ -49,12 +47,16 @@ def time_view(root: Path, specs: str, file: str) -> float:
 
 
 def time_duckdb(statement: str, **settings: str) -> float:
+    import duckdb  # here, since only the peers' Python has it
+
     with duckdb.connect(config={"preserve_insertion_order": "false", **settings}) as db:
         return timed(lambda: db.sql(statement))
 
 
 def has_rows(query: str, answer: Path, ordered: bool) -> bool:
     """Whether a CSV file holds the query's rows. Reals may differ in their last digits, as DuckDB's sums round."""
+    import duckdb
+
     order = "" if ordered else "ORDER BY ALL"
     with duckdb.connect() as db:
         db.sql(f"CREATE TABLE expected AS FROM ({query}) {order}")

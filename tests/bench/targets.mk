@@ -34,3 +34,7 @@ bench-terasort: $(BUILD)/rowfs $(TERASORT_TOOLS)
 
 bench-employee-join: $(BUILD)/rowfs $(JOIN_TOOLS)
 	$(LARGE_JOB) employee-join --rows $(JOIN_RECORDS) --memory-mib $(JOIN_MEMORY_MIB)
+
+.PHONY: bench-databases
+bench-databases: $(BUILD)/rowfs
+	PYTHONPATH=tests/integration $(PYTHON) -B tests/bench/databases.py --rowfs $<

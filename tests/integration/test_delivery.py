@@ -81,6 +81,26 @@ def test_append_ends_an_unfinished_line_and_never_spoils_a_format(mount, place):
 
 
 @over("file")
+@pytest.mark.parametrize(
+    ("file", "output"),
+    [
+        ("t.avro", {"codec": "deflate"}),
+        ("t.seq", {}),
+        ("t.csv", {"excel": True, "header": False}),
+        ("t.csv", {"encoding": "UTF-16", "header": False}),
+    ],
+)
+def test_what_starts_a_file_is_not_repeated_by_an_append(run, place, file, output):
+    for _ in range(2):
+        run(
+            {"name": "out", "export": SEND | {"path": file, "mode": "append"}, "output": output},
+            {"pay.csv": PAY},
+            **configured(drop=place.settings),
+        )
+    assert run("SELECT * FROM t", {file: (place.folder / file).read_bytes()}).endswith("1,ann\n2,bob\n" * 2)
+
+
+@over("file")
 @pytest.mark.parametrize("mode", ["append", "replace"])
 def test_a_private_file_stays_private(mount, place, mode):
     write_files(place.folder, {"pay.csv": PAY})

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 from driver import wait_until
-from outside.common import configured, delivered, refused
+from outside.common import configured, delivered, export, refused
 from outside.databases import EVERY, NATIVE, SERVERS, on
 
 pytest_plugins = ["outside.common", "outside.databases"]
@@ -333,6 +333,28 @@ def test_exports_to_one_connection_run_in_order_and_hold_up_no_other(mount, db):
     other.close()
     assert mnt.finished("append")["state"] == "ready"
     assert db("SELECT * FROM later") == PAY_ROWS * 2
+
+
+@on("sqlite")
+def test_several_inputs_are_sent_together(mount, db):
+    mnt = mount(PAY | {"more.csv": "name,id\ncy,4\n"}, **configured(shop=db.settings))
+    delivered(mnt, **TO_PAY | {"from": ["pay", "more"]})
+    assert db("SELECT * FROM pay") == [*PAY_ROWS, (4, "cy")]
+
+
+def test_an_export_cannot_stand_in_the_configuration(run):
+    config = configured(shop={"url": "sqlite:x.db"})["config"] | {"views": [{"name": "out", "export": TO_PAY}]}
+    assert "cannot stand in the configuration" in run.error("SELECT 1", PAY, config=config)
+
+
+@on("sqlite")
+def test_plain_numbers_are_checked_in_every_row_however_they_are_staged(mount, db):
+    db("CREATE TABLE pay (v real)")
+    rows = "v\n" + "-0.5\n123456789012.25\n" * 20_000
+    mnt = mount({"pay.csv": rows, "long.csv": rows + "9007199254740993\n"}, **configured(shop=db.settings))
+    assert export(mnt, **TO_PAY | {"from": "long"}, mode="append")["error"]["line"] == 40_002
+    delivered(mnt, **TO_PAY, mode="append")
+    assert db("SELECT v, count(*) FROM pay GROUP BY v") == [(-0.5, 20_000), (123456789012.25, 20_000)]
 
 
 @on("sqlite")

@@ -1,11 +1,13 @@
 """Imports from real databases."""
 
 import concurrent.futures
+import contextlib
 import json
 import shutil
+import sqlite3
 
 import pytest
-from driver import wait_until
+from driver import source_of, wait_until
 from outside.common import ENV, SECRET, configured, everything_shown, free_port
 from outside.databases import EVERY, NATIVE, SERVERS, on
 
@@ -49,6 +51,23 @@ def test_a_table_keeps_its_types_and_tells_empty_from_null(mount, db):
     assert [column["type"] for column in mnt.job("v", "schema")["columns"]] == ["integer", "text", "date"]
     assert mnt.read("j.jsonl").splitlines()[1:] == ['{"name":"","id":2}', '{"name":null,"id":3}']
     assert mnt.job("v")["rows_in"] == 3
+
+
+@on(*EVERY)
+def test_columns_are_found_in_any_case_and_a_wrong_one_gets_a_hint(run, db):
+    db(*PEOPLE)
+    found = run(spec(table="people", columns=["BORN"], split_by="ID", parallel=2), **configured(shop=db.settings))
+    assert found == 'born\n2001-02-03\n""\n1999-12-31\n'
+    for body in {"columns": ["id", "nane"]}, {"split_by": "nane"}:
+        assert "did you mean 'name'" in run.error(spec(table="people", **body), **configured(shop=db.settings))
+
+
+@on("mysql")
+def test_with_tls_the_server_must_be_the_one_that_is_trusted(run, db, certificate):
+    cipher = "SELECT variable_value FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'"
+    query = spec(query=f"SELECT ({cipher}) <> '' AS secure")
+    assert run(query, **configured(shop=db.settings | {"ca_file": str(certificate)})) == "secure\n1\n"
+    assert "certificate" in run.error(query, **configured(shop=db.settings | {"tls": True}))
 
 
 @on(*EVERY[:5])
@@ -232,6 +251,21 @@ def test_append_waits_for_a_transaction_that_stays_open_over_several_fetches(mou
         assert refreshed(mnt) == [1, *range(3, last + 1)]
     db("COMMIT", link=slow)
     assert refreshed(mnt) == [1, 3, 4, 5, 6, 2]
+
+
+@on("postgres")
+def test_appended_rows_can_be_read_after_their_server_has_gone(mount, db, data, tmp_path):
+    db(*PEOPLE)
+    mnt = mount(**configured(shop=db.settings))
+    mnt.submit(spec(table="people", append="id"))
+    assert ids(mnt) == [1, 2, 3]
+    db("DROP TABLE people")
+    mnt.submit({"refresh": "v"})
+    mnt.failure("v.csv")
+    with contextlib.closing(sqlite3.connect(tmp_path / "empty.db")) as empty:
+        empty.execute(PEOPLE[0])
+    source_of(data, configured(shop={"url": "sqlite:empty.db"})["config"])
+    assert mnt.remount().read("v.csv") == PEOPLE_CSV
 
 
 @on("sqlite")

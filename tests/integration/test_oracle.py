@@ -80,6 +80,8 @@ def test_the_users_own_ddl_is_run_and_checked(erp, oracle, place):
     assert "reads 1 rows where 2" in refused(mnt, **own, ddl=OWN_DDL.replace("AL32UTF8", "AL32UTF8 SKIP 1"))
     assert "ORA-12899" in refused(mnt, **own, ddl=OWN_DDL.replace("9 BYTE", "2 BYTE"))
     delivered(mnt, **own, ddl=OWN_DDL)
+    delivered(mnt, **own, ddl=OWN_DDL, mode="replace")
+    assert "ORA-12899" in refused(mnt, **own, ddl=OWN_DDL.replace("9 BYTE", "2 BYTE"), mode="replace")
     assert (oracle.rows("HR.WAGES"), files(place)) == ([(1, "ann"), (2, "bob")], ["wages.dat"])
 
 
@@ -110,6 +112,7 @@ def test_what_oracle_could_misread_is_refused_when_submitted(erp):
         ({"columns": ["id", 'a" NUMBER) --']}, "Oracle has no name"),
         ({"path": "x') --.csv"}, "misread the file name"),
         ({"ddl": "DROP TABLE pay"}, "CREATE TABLE"),
+        ({"ddl": OWN_DDL, "path": "other.dat"}, "must end with the file"),
         ({"mode": "append"}, "'create' and 'replace'"),
     ]:
         assert words in mnt.refusal({"name": "out", "export": TO_ORACLE | body})["message"]

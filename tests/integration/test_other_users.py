@@ -1,5 +1,6 @@
 """With allow_other, a second user reads only what they could read without rowfs."""
 
+import sqlite3
 import subprocess
 import tempfile
 from pathlib import Path
@@ -60,6 +61,17 @@ def test_a_view_needs_every_input_behind_it(mnt, closed):
         assert as_other(mnt, f"cat {path}") is None
     assert as_other(mnt, "ls datasets/pay") is None
     assert as_other(mnt, "cat views/plain.csv datasets/open/open.csv") == "k,x\n1,a\n" * 2
+
+
+def test_an_import_and_what_is_built_on_it_stay_the_owners(mount, tmp_path):
+    sqlite3.connect(tmp_path / "shop.db").executescript("CREATE TABLE t AS SELECT 99 AS pay").connection.close()
+    mnt = mount(
+        config={"source": "data", "connections": {"shop": {"url": "sqlite:shop.db"}}}, options=["-o", "allow_other"]
+    )
+    mnt.submit([{"name": "t", "import": {"from": "shop", "table": "t"}}, "CREATE VIEW above AS SELECT * FROM t;"])
+    assert mnt.read("above.csv") == "pay\n99\n"
+    for path in "views/t.csv", "views/above.csv", "jobs/t/preview", "jobs/t/spec.json":
+        assert as_other(mnt, f"cat {path}") is None
 
 
 def test_groups_and_acls_count(mnt):

@@ -108,13 +108,32 @@ static const struct plan *selected(struct planning *planning, const struct input
     return !columns ? NULL : count ? select_plan(planning->arena, input->plan, columns, count, err) : input->plan;
 }
 
+/* Several inputs are sent one after another, with their columns aligned by name, under the first one's name. */
+static int read_inputs(struct planning *planning, json_t *from, struct input *out, struct error *err)
+{
+    struct input *inputs;
+    struct alignment alignment;
+    uint32_t count;
+    if (planning_inputs(planning, from, 1, &inputs, &count, err) < 0)
+        return -1;
+    *out = inputs[0];
+    if (count == 1)
+        return 0;
+    const struct plan **plans = arena_array(planning->arena, const struct plan *, count, err);
+    for (uint32_t i = 0; plans && i < count; i++)
+        plans[i] = inputs[i].plan;
+    if (!plans || align_by_name(&alignment, planning->arena, plans, count, err) < 0)
+        return -1;
+    return (out->plan = concat_plan(planning->arena, plans, count, &alignment, err)) ? 0 : -1;
+}
+
 static const struct plan *plan_export(struct planning *planning, json_t *body, struct error *err)
 {
     struct export export;
     struct input input;
     const struct plan *plan;
     if (begin_export(planning, body, &export, err) < 0 ||
-        planning_input(planning, json_object_get(body, "from"), NULL, &input, err) < 0 ||
+        read_inputs(planning, json_object_get(body, "from"), &input, err) < 0 ||
         note_input(planning, &input, err) < 0 || !(plan = selected(planning, &input, err)) ||
         aim(planning, &export, plan, err) < 0)
         return NULL;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "engine/base/options.h"
+
 static const struct {
     const char *names[6]; /* the first is the standard one */
     enum type_kind family;
@@ -115,4 +117,23 @@ struct db_type db_type_from_engine(const struct type *type)
             return declared;
         return db_type_of(by_flavor[type->flavor]);
     }
+}
+
+const struct db_column *db_columns_find(const struct db_columns *columns, const char *name, struct error *err)
+{
+    const struct db_column *alike = NULL;
+    struct nearest nearest = {.typed = name};
+    for (const struct db_column *column = columns->items; column < columns->items + columns->count; column++) {
+        if (strcmp(column->name, name) == 0)
+            return column;
+        if (!alike && schema_names_match(column->name, name))
+            alike = column;
+    }
+    for (uint32_t i = 0; !alike && i < columns->count; i++)
+        nearest_offer(&nearest, columns->items[i].name);
+    if (!alike) {
+        error_set(err, EINVAL, "the table has no column '%s'", name);
+        nearest_hint(&nearest, err);
+    }
+    return alike;
 }

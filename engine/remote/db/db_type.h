@@ -46,6 +46,9 @@ struct db_columns {
     uint32_t count;
 };
 
+/* By its exact name, or else ignoring case. Fails with the nearest name as a hint. */
+const struct db_column *db_columns_find(const struct db_columns *columns, const char *name, struct error *err);
+
 static inline struct db_type db_type_of(enum db_kind kind)
 {
     return (struct db_type){kind, DB_UNLIMITED, DB_UNLIMITED, DB_EXACT};

@@ -105,7 +105,8 @@ static int write_preamble(struct delivery *delivery, struct extent *out, struct 
     *out = (struct extent){.fd = empty ? open_temporary(delivery, err) : -1};
     if (out->fd < 0 || output_write(empty, export->run, &options, out->fd, &summary, err) < 0)
         return -1;
-    out->end = options.writer->begin && options.header != HEADER_NONE ? summary.bytes : 0;
+    bool bare = (!options.writer->begin || options.header == HEADER_NONE) && !options.excel && !options.encoding;
+    out->end = bare ? 0 : summary.bytes; /* if compressed, even nothing takes some bytes */
     int starts = options.writer->ending ? 0 : starts_with(delivery->fds[0], *out, err);
     if (starts != 0)
         return MIN(starts, 0);
@@ -131,11 +132,13 @@ static int end_last_line(const struct output_options *options, struct extent *fi
 {
     const char *ending = options->crlf ? "\r\n" : "\n";
     char last = '\n';
-    if (file->end && options->writer->text && !options->compression && !options->encoding &&
+    if (file->end && options->writer->text && !options->compression &&
         file_read_at(file->fd, &last, 1, file->end - 1, OUTPUT_NAME, err) < 0)
         return -1;
-    if (last == '\n')
+    if (last == '\n' || (options->encoding && !last)) /* as UTF-16LE ends a line */
         return 0;
+    if (options->encoding)
+        return error_set(err, EINVAL, "cannot append: the file's last line is not ended");
     file->end += strlen(ending);
     return file_write(file->fd, ending, strlen(ending), OUTPUT_NAME, err);
 }

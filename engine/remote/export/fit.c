@@ -294,16 +294,68 @@ static char *fit_value(char *to, struct span cell, const struct fitting *fitting
     return fault ? refuse(fitting, cell, fault, err) : copy_over(to, cell.data, cell.size);
 }
 
-char *fit_cell(char *to, struct span cell, const struct fitting *fitting, struct profile *profile, struct error *err)
+ALWAYS_INLINE void note_length(struct profile *profile, struct span written)
 {
-    char *end = cell.size ? fit_value(to, cell, fitting, profile, err) : to;
-    if (!end)
-        return NULL;
-    struct span written = {to, (size_t)(end - to)};
     profile->has_null |= !written.size;
     if (written.size > profile->longest)
         profile->longest = MAX(profile->longest, written.size - cell_quoting(written));
+}
+
+char *fit_cell(char *to, struct span cell, const struct fitting *fitting, struct profile *profile, struct error *err)
+{
+    char *end = cell.size ? fit_value(to, cell, fitting, profile, err) : to;
+    if (end)
+        note_length(profile, (struct span){to, (size_t)(end - to)});
     return end;
+}
+
+ALWAYS_INLINE void note_plain_digits(struct profile *profile, struct span cell)
+{
+    size_t sign = cell.data[0] == '-', point = cell.size;
+    while (point && cell.data[point - 1] != '.')
+        point--;
+    size_t whole = cell.data[sign] == '0' ? 0 : (point ? point - 1 : cell.size) - sign;
+    profile->whole = MAX(profile->whole, (int32_t)whole);
+    profile->scale = MAX(profile->scale, (int32_t)(point ? cell.size - point : 0));
+}
+
+static bool may_go_as_is(const struct type *source, const struct db_type *type)
+{
+    switch (type->kind) {
+    case DB_TEXT:
+        return type->loss == DB_EXACT && type->scale == DB_UNLIMITED && source->flavor != FLAVOR_BINARY;
+    case DB_INTEGER:
+        return source->plain && source->kind == TYPE_INTEGER;
+    case DB_DECIMAL:
+    case DB_DOUBLE:
+    case DB_AFFINITY:
+        return source->plain && (source->kind == TYPE_INTEGER || source->kind == TYPE_NUMBER);
+    default:
+        return source->plain && source->kind == TYPE_DATE && type->kind == DB_DATE;
+    }
+}
+
+bool fit_column_as_is(const struct chunk *chunk, uint32_t column, const struct fitting *fitting,
+                      struct profile *profile)
+{
+    const struct db_type *type = &fitting->target->type;
+    if (!may_go_as_is(&fitting->source->type, type))
+        return false;
+    bool has_digits = db_kind_family(type->kind) == TYPE_NUMBER;
+    struct profile found = {0};
+    for (uint32_t row = 0; row < chunk->rows; row++) {
+        struct span cell = chunk_cell(chunk, row, column);
+        note_length(&found, cell);
+        if (has_digits && cell.size)
+            note_plain_digits(&found, cell);
+    }
+    bool exact = type->kind == DB_DECIMAL && !fitting->is_new; /* a new column may yet become a double */
+    bool fits = has_digits ? found.scale <= type->scale && (exact || found.whole + found.scale <= DBL_DIG) &&
+                                 (type->length == DB_UNLIMITED || found.whole <= type->length - type->scale)
+                           : found.longest <= (size_t)type->length;
+    if (fits)
+        profile_merge(profile, &found);
+    return fits;
 }
 
 void profile_merge(struct profile *into, const struct profile *from)

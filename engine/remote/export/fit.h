@@ -33,5 +33,9 @@ struct fitting {
 
 /* Writes a cell of a chunk as the target takes it, and returns its end or NULL. It may overwrite the cell. */
 char *fit_cell(char *to, struct span cell, const struct fitting *fitting, struct profile *profile, struct error *err);
+/* Whether fit_cell would leave every cell of a column as it is, in an indexed chunk that holds no NUL. If so they
+ * have been added to the profile. It is several times quicker, and may say no when in doubt. */
+bool fit_column_as_is(const struct chunk *chunk, uint32_t column, const struct fitting *fitting,
+                      struct profile *profile);
 void profile_merge(struct profile *into, const struct profile *from);
 #endif

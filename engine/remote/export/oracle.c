@@ -65,7 +65,7 @@ static int drop_table(struct oracle *oracle, const char *name, struct error *err
 /* The table is left as litter, for the caller to keep or drop. */
 static int create_and_count(struct oracle *oracle, const struct external_table *table, struct error *err)
 {
-    const char *ddl = table->ddl ? table->ddl : external_table_ddl(table, oracle->export, oracle->staged, err);
+    const char *ddl = external_table_ddl(table, oracle->export, oracle->staged, err);
     int status = ddl ? execute(oracle, ddl, err) : -1;
     if (status == 0 || err->code == ECONNRESET || err->code == ETIMEDOUT || err->code == ECANCELED)
         oracle->table_litter = table->name; /* without a reply, it may have been made */
@@ -89,7 +89,7 @@ static int clear_the_way(struct oracle *oracle, struct error *err)
     if (deliver_file(oracle->transport, trial.path, oracle->csv, true, err) < 0)
         return -1;
     oracle->file_litter = trial.path;
-    if (!trial.ddl && (create_and_count(oracle, &trial, err) < 0 || drop_table(oracle, trial.name, err) < 0))
+    if (create_and_count(oracle, &trial, err) < 0 || drop_table(oracle, trial.name, err) < 0)
         return -1;
     oracle->table_litter = NULL;
     if (drop_table(oracle, oracle->table.name, err) < 0)

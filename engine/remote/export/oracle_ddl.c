@@ -53,17 +53,16 @@ static const char *after_word(const char *at, const char *word)
     return at && strncasecmp(at, word, strlen(word)) == 0 ? at + strlen(word) : NULL;
 }
 
-static const char *location_in(struct pad *pad, const char *ddl)
+static struct span location_in(const char *ddl)
 {
     for (const char *at = ddl; (at = strcasestr(at, "LOCATION")); at++) {
         const char *list = after_word(at + strlen("LOCATION"), "("), *name = list ? strchr(list, '\'') : NULL;
         if (name)
-            return pad_printf(pad, "%.*s", (int)strcspn(name + 1, "'"), name + 1);
+            return (struct span){name + 1, strcspn(name + 1, "'")};
     }
-    return NULL;
+    return (struct span){0};
 }
 
-/* A driver takes a statement without its closing semicolon. */
 static int read_own_ddl(struct external_table *out, struct pad *pad, struct error *err)
 {
     const char *name = after_word(after_word(after_word(out->ddl, "CREATE"), "TABLE"), ""), *end = name;
@@ -71,14 +70,28 @@ static int read_own_ddl(struct external_table *out, struct pad *pad, struct erro
         quoted ^= *end == '"';
     if (end == name || !strcasestr(end, "EXTERNAL"))
         return error_set(err, EINVAL, "'ddl' must be one CREATE TABLE … ORGANIZATION EXTERNAL statement");
-    out->name = pad_printf(pad, "%.*s", (int)(end - name), name);
-    if (!out->path && !(out->path = location_in(pad, end)))
+    out->ddl_name = (struct span){name, (size_t)(end - name)};
+    out->ddl_file = location_in(end);
+    out->name = pad_printf(pad, "%.*s", (int)out->ddl_name.size, name);
+    if (!out->ddl_file.size)
         return error_set(err, EINVAL, "'ddl' has no LOCATION that names the file");
-    size_t length = strlen(out->ddl);
-    while (out->ddl[length - 1] == ';' || isspace((unsigned char)out->ddl[length - 1]))
-        length--;
-    out->ddl = pad_printf(pad, "%.*s", (int)length, out->ddl);
+    if (!out->path)
+        out->path = pad_printf(pad, "%.*s", (int)out->ddl_file.size, out->ddl_file.data);
+    if (!span_equal(span_of(path_file(out->path)), out->ddl_file))
+        return error_set(err, EINVAL, "'path' must end with the file that the LOCATION in 'ddl' names");
     return 0;
+}
+
+/* A driver takes a statement without its closing semicolon. */
+static const char *own_ddl(const struct external_table *table, struct pad *pad)
+{
+    const char *middle = table->ddl_name.data + table->ddl_name.size,
+               *rest = table->ddl_file.data + table->ddl_file.size;
+    size_t length = strlen(rest);
+    while (length && (rest[length - 1] == ';' || isspace((unsigned char)rest[length - 1])))
+        length--;
+    return pad_printf(pad, "CREATE TABLE %s%.*s%s%.*s", table->name, (int)(table->ddl_file.data - middle), middle,
+                      path_file(table->path), (int)length, rest);
 }
 
 static int read_names(struct external_table *out, const struct export *export, struct error *err)
@@ -139,6 +152,8 @@ const char *external_table_ddl(const struct external_table *table, const struct 
                                struct error *err)
 {
     struct pad *pad = export->pad;
+    if (table->ddl)
+        return own_ddl(table, pad);
     struct phrase columns = {.pad = pad}, fields = {.pad = pad};
     for (uint32_t i = 0; i < staged->columns.count; i++) {
         const struct column *column = &export->plan->schema.columns[i];

@@ -49,25 +49,46 @@ static int fit_rows(const struct staging *staging, struct stager *stager, const 
     return 0;
 }
 
+static bool fits_as_is(const struct staging *staging, struct stager *stager, const struct chunk *chunk)
+{
+    if (memchr(chunk->text, '\0', chunk->size))
+        return false;
+    for (uint32_t i = 0; i < chunk->width; i++)
+        if (!fit_column_as_is(chunk, i, &staging->fittings[i], &stager->profiles[i]))
+            return false;
+    for (uint32_t row = 0; row < chunk->rows; row++)
+        stager->longest_row = MAX(stager->longest_row, chunk_cells(chunk, row, 0, chunk->width).size + 1);
+    return true;
+}
+
+static int write_fitted(struct staging *staging, unsigned worker, struct chunk *chunk, struct row_block *block,
+                        struct error *err)
+{
+    struct stager *stager = &staging->workers[worker];
+    struct row_file *rows = &staging->staged->rows;
+    if (chunk_index(chunk, err) < 0 ||
+        (!stager->profiles && !(stager->profiles = run_array(chunk->run, struct profile, chunk->width, err))))
+        return -1;
+    if (fits_as_is(staging, stager, chunk))
+        return row_file_put(rows, chunk, block, err);
+    struct chunk *out = chunk_new(chunk->run, worker, chunk->width, chunk->size + 4 * KIB, err);
+    int status = out && fit_rows(staging, stager, chunk, out, err) == 0 ? row_file_put(rows, out, block, err) : -1;
+    chunk_free(out);
+    return status;
+}
+
 /* A failure waits its turn too, so that the first bad row is the one reported. */
 static int stage_chunk(void *context, unsigned worker, struct chunk *chunk, struct error *err)
 {
     struct staging *staging = context;
-    struct stager *stager = &staging->workers[worker];
-    struct row_file *rows = &staging->staged->rows;
     struct row_block block;
     struct error waiting;
-    if (!stager->profiles && !(stager->profiles = run_array(chunk->run, struct profile, chunk->width, err)))
+    bool written = write_fitted(staging, worker, chunk, &block, err) == 0;
+    if (chunk_turn_enter(&staging->gate, chunk, written ? err : &waiting) < 0 || !written ||
+        (block.rows && row_file_list(&staging->staged->rows, &block, 1, err) < 0))
         return -1;
-    struct chunk *out = chunk_new(chunk->run, worker, chunk->width, chunk->size + 4 * KIB, err);
-    bool fits = out && chunk_index(chunk, err) == 0 && fit_rows(staging, stager, chunk, out, err) == 0;
-    int status = chunk_turn_enter(&staging->gate, chunk, fits ? err : &waiting) < 0 || !fits ? -1 : 0;
-    if (status == 0 && out->rows)
-        status = row_file_put(rows, out, &block, err) < 0 ? -1 : row_file_list(rows, &block, 1, err);
-    if (status == 0)
-        chunk_turn_leave(&staging->gate, chunk);
-    chunk_free(out);
-    return status;
+    chunk_turn_leave(&staging->gate, chunk);
+    return 0;
 }
 
 static enum db_kind kind_for_new_column(const struct type *source, const struct dialect *dialect)

@@ -2,8 +2,6 @@
  * table is made first, under another name if it can be renamed, and dropped again if the load fails. */
 #include "engine/remote/export/table.h"
 
-#include "engine/base/options.h"
-
 static int check_table(struct export *export, struct error *err)
 {
     return table_name_parse(&(struct table_name){0}, export->pad, json_object_get(export->body, "table"), true, err);
@@ -106,25 +104,6 @@ static int fill_old_table(struct table_export *target, struct error *err)
     return database_commit(db, err);
 }
 
-static const struct db_column *find_column(const struct db_columns *existing, const char *name, struct error *err)
-{
-    const struct db_column *alike = NULL;
-    struct nearest nearest = {.typed = name};
-    for (const struct db_column *column = existing->items; column < existing->items + existing->count; column++) {
-        if (strcmp(column->name, name) == 0)
-            return column;
-        if (!alike && schema_names_match(column->name, name))
-            alike = column;
-    }
-    for (uint32_t i = 0; !alike && i < existing->count; i++)
-        nearest_offer(&nearest, existing->items[i].name);
-    if (!alike) {
-        error_set(err, EINVAL, "the table has no column '%s'", name);
-        nearest_hint(&nearest, err);
-    }
-    return alike;
-}
-
 /* Changes nothing unless every column is found. Columns with no names fill a table as wide, in order. */
 static int adopt_columns(struct table_export *target, const struct db_columns *existing, struct error *err)
 {
@@ -135,7 +114,7 @@ static int adopt_columns(struct table_export *target, const struct db_columns *e
         by_position &= schema->columns[i].unnamed;
     for (uint32_t i = 0; found && i < schema->count; i++) {
         const struct db_column *column =
-            by_position ? &existing->items[i] : find_column(existing, schema->columns[i].name, err);
+            by_position ? &existing->items[i] : db_columns_find(existing, schema->columns[i].name, err);
         if (!column)
             return -1;
         found[i] = *column;

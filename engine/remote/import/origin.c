@@ -11,6 +11,21 @@ static const char *qualified(struct origin *origin, const char *name)
     return pad_printf(&db->pad, ALIAS ".%s", dialect_name(db->dialect, &db->pad, name));
 }
 
+/* A name that is not listed goes to the server as it is, since it may know more, such as SQLite's rowid. */
+static const char *resolved(struct origin *origin, const char *name)
+{
+    const struct db_column *column = db_columns_find(&origin->all, name, &(struct error){0});
+    return qualified(origin, column ? column->name : name);
+}
+
+/* After the server has refused a statement that holds the name: says so plainly if the name is the likely cause. */
+static int blame_name(const struct origin *origin, const char *name, struct error *err)
+{
+    if (err->code == EIO && origin->all.count)
+        db_columns_find(&origin->all, name, err);
+    return -1;
+}
+
 static int name_rows(struct origin *origin, struct error *err)
 {
     const struct import_spec *spec = origin->spec;
@@ -26,11 +41,38 @@ static int name_rows(struct origin *origin, struct error *err)
             return -1;
         origin->from = pad_printf(pad, "(%s\n) " ALIAS, origin->query);
     }
-    struct phrase list = {.pad = pad};
-    for (size_t i = 0; i < options_count(spec->columns); i++)
-        phrase_item(&list, ", ", "%s", qualified(origin, json_string_value(options_item(spec->columns, i))));
-    origin->list = spec->columns ? phrase_text(&list) : "*";
     return 0;
+}
+
+/* Only an ODBC driver may run a query in order to describe it. */
+static int describe(struct origin *origin, struct db_columns *out, struct error *err)
+{
+    bool may_run = !origin->db->ops->dialect && (origin->table || origin->spec->columns);
+    return database_describe(origin->db, origin_select(origin, origin->list, may_run ? "1 = 0" : NULL), out, err);
+}
+
+/* Most servers describe a whole table only to those who may read all of its columns; PostgreSQL does to anyone. */
+static int choose_columns(struct origin *origin, struct error *err)
+{
+    json_t *names = origin->spec->columns;
+    origin->list = "*";
+    if (describe(origin, &origin->all, err) < 0) {
+        if (!names || err->code != EIO || origin->db->dialect->family == DIALECT_POSTGRES)
+            return -1;
+        origin->all = (struct db_columns){0};
+    }
+    origin->columns = origin->all;
+    if (!names)
+        return 0;
+    struct phrase list = {.pad = &origin->db->pad};
+    for (size_t i = 0; i < options_count(names); i++)
+        phrase_item(&list, ", ", "%s", resolved(origin, json_string_value(options_item(names, i))));
+    origin->list = phrase_text(&list);
+    if (describe(origin, &origin->columns, err) == 0)
+        return 0;
+    for (size_t i = 0; i < options_count(names); i++)
+        blame_name(origin, json_string_value(options_item(names, i)), err);
+    return -1;
 }
 
 /* What must follow a column for all of its value to arrive, or "". MySQL prints a FLOAT with six digits, but a double
@@ -64,12 +106,8 @@ int origin_open(struct origin *origin, const struct import_spec *spec, struct ar
 {
     *origin = (struct origin){.spec = spec};
     if (connection_unlock(spec->connection, arena, err) < 0 ||
-        !(origin->db = database_open(spec->connection, run, false, err)) || name_rows(origin, err) < 0)
-        return -1;
-    /* Only an ODBC driver may run a query in order to describe it. */
-    bool may_run = !origin->db->ops->dialect;
-    if (database_describe(origin->db, origin_select(origin, origin->list, may_run && origin->table ? "1 = 0" : NULL),
-                          &origin->columns, err) < 0)
+        !(origin->db = database_open(spec->connection, run, false, err)) || name_rows(origin, err) < 0 ||
+        choose_columns(origin, err) < 0)
         return -1;
     for (uint32_t i = 0; i < origin->columns.count; i++) {
         const struct db_column *from = &origin->columns.items[i];
@@ -93,9 +131,9 @@ int origin_column(struct origin *origin, const char *name, struct origin_column 
 {
     struct db_columns described;
     out->place = schema_find(&origin->schema, name);
-    out->sql = qualified(origin, out->place < 0 ? name : origin->columns.items[out->place].name);
+    out->sql = resolved(origin, out->place < 0 ? name : origin->columns.items[out->place].name);
     if (out->place < 0 && database_describe(origin->db, origin_select(origin, out->sql, "1 = 0"), &described, err) < 0)
-        return -1;
+        return blame_name(origin, name, err);
     out->kind = (out->place < 0 ? described.items : &origin->columns.items[out->place])->type.kind;
     if (out->kind == DB_BINARY)
         return error_set(err, EINVAL, "the column '%s' is binary, so it cannot divide the rows", name);

@@ -13,7 +13,8 @@ struct origin { /* its strings are in the session's pad */
     const char *from, *list; /* for a SELECT of the rows */
     const char *window;      /* a condition on the rows to fetch, or NULL for all */
     struct db_columns columns;
-    struct schema schema; /* as the server declares it, in the arena that origin_open was given */
+    struct db_columns all; /* those not imported too; none if the server will not tell */
+    struct schema schema;  /* as the server declares it, in the arena that origin_open was given */
 };
 
 struct origin_column {

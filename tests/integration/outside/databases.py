@@ -20,7 +20,8 @@ class Server:
 
     user = None
 
-    def __init__(self):
+    def __init__(self, *flags):
+        self.flags = flags
         self.folder, self.port, self.process = Path(tempfile.mkdtemp(prefix="rowfs-server-")), free_port(), None
 
     def spawn(self, *words):
@@ -97,11 +98,11 @@ class MariaDB(Server):
         self.start()
 
     def command(self):
-        files = [f"--socket={self.folder}/socket", f"--init-file={self.folder}/init.sql"]
+        flags = [*self.flags, f"--socket={self.folder}/socket", f"--init-file={self.folder}/init.sql"]
         return [
             self.program,
             *self.options,
-            *files,
+            *flags,
             f"--port={self.port}",
             "--bind-address=127.0.0.1",
             "--skip-name-resolve",
@@ -120,8 +121,8 @@ def postgres_server():
 
 
 @pytest.fixture(scope="session")
-def mariadb_server():
-    with MariaDB().running() as server:
+def mariadb_server(certificate):
+    with MariaDB(f"--ssl-cert={certificate}").running() as server:
         yield server
 
 

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 enum { STATE_SIZE = 5 };
 static FILE *server;
 static char *reply;

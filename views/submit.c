@@ -175,7 +175,7 @@ static int admit(const struct submission *submission, struct job *job, struct er
     if (vet(submission, job, err) < 0 || submit_install(submission->roster, job, err) < 0)
         return -1;
     set_undo(submission);
-    if (submission->real && kind->holds_rows) /* its rows must never be on the disk without it */
+    if (submission->real && (kind->holds_rows || kind->act)) /* what it fetches or sends must not outlast its record */
         store_sync(submission->workspace->store, &ignored);
     if (submission->real && kind->act)
         act_start(job);

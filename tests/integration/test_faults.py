@@ -1,7 +1,6 @@
 """The cache, the store and running jobs, under the faults that a long-lived mount meets."""
 
 import contextlib
-import itertools
 import json
 import os
 import random
@@ -359,20 +358,24 @@ def test_a_failed_allocation_fails_only_that_view_and_only_while_memory_is_short
 def test_a_log_that_keeps_growing_is_read_up_to_its_last_whole_line(mount, data):
     mnt = mount({"t.csv": numbers(100_000) + "100000,"})
     mnt.submit(sort("v"))
-    writes = []
-
-    def append():
-        writes.append(time.monotonic())
-        with open(data / "t.csv", "a") as log:
-            log.write("whole\n100000,")
-
-    with repeating(append):
-        wait_until(lambda: len(writes) > 1)
+    with open(data / "t.csv", "ab", buffering=0) as log, repeating(lambda: log.write(b"whole\n100000,")):
+        log.write(b"whole\n100000,")
         text = mnt.read("v.csv")
-        writes.append(time.monotonic())
-    assert text.startswith(numbers(100_000) + "100000,whole\n")
-    stalled = max(later - earlier for earlier, later in itertools.pairwise(writes)) > 0.01
-    assert stalled or "100000,\n" not in text, "only a writer that stalls may be taken to have finished"
+    assert set(text.removeprefix(numbers(100_000)).splitlines()) == {"100000,whole"}
+
+
+@pytest.mark.parametrize("older_parts", [0, 100])
+def test_a_writer_that_pauses_in_mid_line_gives_no_false_value(mount, data, older_parts):
+    mnt = mount({f"t/{n}.csv": "k,x\n" for n in range(older_parts + 1)})
+    mnt.submit(sort("v"))
+    assert mnt.read("v.csv") == "k,x\n"
+    with open(data / "t/0.csv", "ab", buffering=0) as writer:
+        writer.write(b"2,200\n1,1")
+        assert mnt.read("v.csv") == "k,x\n2,200\n"
+        assert (mtime(mnt), mnt.job("v")["computations"]) == (mtime(mnt), 2)
+        writer.write(b"00")
+        assert mnt.read("v.csv") == "k,x\n2,200\n"
+    assert mnt.read("v.csv") == "k,x\n1,100\n2,200\n"
 
 
 def test_cancel_fails_the_waiting_reader_and_meanwhile_a_small_job_runs(mount):

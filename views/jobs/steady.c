@@ -3,21 +3,31 @@
  * A file's times tell of every write but one in the same clock tick as the write before, so reading starts only once
  * that tick is over. Afterwards each part is looked at again. One that has changed fails the attempt, and if it had
  * grown, the next survey takes it for a log: it stops at the last whole line, and hashes the bytes before and after
- * reading, so that further growth can be told from a rewrite. */
+ * reading, so that further growth can be told from a rewrite. A part that stops in mid-line while a writer has it open
+ * is taken for a log too. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "views/clock.h"
 #include "views/jobs/survey.h"
+#include "views/jobs/writers.h"
 
 #define BLOCK (64 * KIB)
 #define LONGEST_WAIT (3 * SECOND)       /* a file from further in the future has another clock's times */
 #define WRITER_PAUSE (30 * MILLISECOND) /* how long a last line with no end is given to be finished */
+#define FEW_PARTS 64                    /* of more, only the newest is asked about writers */
 
 static bool is_growing(const struct survey *survey, const struct part *part)
 {
     return json_object_get(survey->growing, part->path);
+}
+
+static void note_growing(struct survey *survey, const struct part *part)
+{
+    if (!survey->growing)
+        survey->growing = json_object();
+    json_object_set_new_nocheck(survey->growing, part->path, json_true());
 }
 
 static int open_part(const struct part *part)
@@ -37,6 +47,20 @@ static off_t whole_lines(const struct part *part)
     close(fd);
     const char *end = length > 0 ? memrchr(tail, '\n', length) : NULL;
     return end ? start + (end + 1 - tail) : size;
+}
+
+/* Binary and compressed files have no lines, and a NUL nearby gives them away. */
+static bool is_paused_in_mid_line(const struct part *part)
+{
+    char tail[4 * KIB];
+    int fd = open_part(part);
+    if (fd < 0)
+        return false;
+    off_t size = part->status.st_size, wanted = MIN(size, (off_t)sizeof tail);
+    bool paused = wanted && pread(fd, tail, wanted, size - wanted) == wanted && tail[wanted - 1] != '\n' &&
+                  !memchr(tail, 0, wanted) && file_has_writer(fd);
+    close(fd);
+    return paused;
 }
 
 void survey_trim_growing(const struct survey *survey, struct origin *dataset)
@@ -94,9 +118,7 @@ static bool is_intact(struct survey *survey, const struct origin *dataset, size_
                clock_from(now.st_mtim) == clock_from(part->status.st_mtim);
     if (dataset->hashes && !digest_is_zero(dataset->hashes[index]))
         return hash_part(part, &hash) && digest_equal(hash, dataset->hashes[index]);
-    if (!survey->growing)
-        survey->growing = json_object();
-    json_object_set_new_nocheck(survey->growing, part->path, json_true());
+    note_growing(survey, part);
     return false;
 }
 
@@ -121,6 +143,21 @@ static int settle_part(struct survey *survey, struct origin *dataset, size_t ind
     return hash_part(part, &dataset->hashes[index]) ? 0 : refuse_changed(part->name, err);
 }
 
+static int find_paused_writers(struct survey *survey, const struct part_list *files, struct error *err)
+{
+    const struct part *end = files->parts + files->count, *newest = files->parts;
+    for (const struct part *part = files->parts; part != end; part++)
+        newest = clock_from(part->status.st_ctim) > clock_from(newest->status.st_ctim) ? part : newest;
+    int status = 0;
+    for (const struct part *part = files->parts; part != end; part++) {
+        if ((files->count <= FEW_PARTS || part == newest) && !is_growing(survey, part) && is_paused_in_mid_line(part)) {
+            note_growing(survey, part);
+            status = refuse_changed(part->name, err);
+        }
+    }
+    return status;
+}
+
 int survey_settle(struct survey *survey, struct origin *dataset, struct error *err)
 {
     if (dataset->settled)
@@ -131,7 +168,7 @@ int survey_settle(struct survey *survey, struct origin *dataset, struct error *e
     for (size_t i = 0; i < dataset->dataset.files.count; i++)
         if (settle_part(survey, dataset, i, err) < 0)
             return -1;
-    return 0;
+    return find_paused_writers(survey, &dataset->dataset.files, err);
 }
 
 /* Every part is looked at, even after one has changed, so that the next survey knows all that grow. */

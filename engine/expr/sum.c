@@ -178,6 +178,10 @@ int sum_add_value(struct sum *sum, const struct sql_value *value, const struct t
 
 int sum_merge(struct sum *into, const struct sum *from, struct sum_room *room)
 {
+    if (!into->tally && !sum_is_wide(from)) {
+        *into = *from;
+        return 0;
+    }
     into->tally = (into->tally + (from->tally & -(uint64_t)SUM_TERM)) | (from->tally & SUM_FLAGS);
     if (add_narrow(into, from->total, (int64_t)(from->tally & SUM_SCALE)))
         return 0;

@@ -29,6 +29,10 @@ struct scope {
 
 /* Returns the node to use in its place. NULL gives NULL. */
 struct node *bind_expr(const struct scope *scope, struct node *node);
+/* Returns the node to use in place of one that has just been bound. `holds` is what the select held before that. */
+struct node *bind_rewrite(const struct scope *scope, struct node *node, unsigned holds);
+/* A typed source's boolean column, whose values are the text true and false, as 1 or 0. Any other node is itself. */
+struct node *bind_truth(struct compiler *compiler, struct node *node);
 /* Binds a select that stands within `scope`, unless it has been bound. `names` renames its columns. */
 void bind_select(const struct scope *scope, struct select *select, name_list names);
 /* Notes that the scope's select reads an inner one. */

@@ -4,10 +4,6 @@
 #include "engine/base/options.h"
 #include "engine/sql/bind.h"
 #include "engine/sql/session.h"
-#include "engine/sql/translate.h"
-
-/* Longer rows are left for SQLite to compare, as spelling them out nests too deeply. */
-#define MOST_COMPARED_VALUES 32
 
 static bool named(const char *name, const char *const *names)
 {
@@ -85,12 +81,20 @@ static _Noreturn void refuse_name(const struct scope *scope, const struct node *
 {
     struct compiler *compiler = scope->compiler;
     struct nearest nearest = {.typed = name->name};
-    for (; scope; scope = scope->parent)
-        for (uint32_t i = 0; i < scope->fields.count; i++)
-            nearest_offer(&nearest, scope->fields.items[i].column->name);
+    const struct field *elsewhere = NULL; /* it has the name, but under another qualifier */
+    for (; scope; scope = scope->parent) {
+        for (uint32_t i = 0; i < scope->fields.count; i++) {
+            const struct field *field = &scope->fields.items[i];
+            nearest_offer(&nearest, field->column->name);
+            if (!elsewhere && field->table && strcasecmp(field->column->name, name->name) == 0)
+                elsewhere = field;
+        }
+    }
     error_set(compiler->err, ENXIO, "no such column: %s%s%s", name->table ? name->table : "", name->table ? "." : "",
               name->name);
     nearest_hint(&nearest, compiler->err);
+    if (elsewhere)
+        error_hint(compiler->err, "did you mean %s.%s?", elsewhere->table, name->name);
     if (could_be_string && nearest.best)
         error_hint(compiler->err, "did you mean the column %s? Text goes in single quotes%s", nearest.best,
                    name->bare ? ", unless bare_strings is set" : "");
@@ -261,57 +265,6 @@ static void bind_call(const struct scope *scope, struct node *call)
         scope->select->whole = true;
 }
 
-/* IS NULL, IS TRUE and IS FALSE are operators of their own. */
-static struct node *simplify_is(struct compiler *compiler, struct node *node)
-{
-    const struct node *right = node->args.items[1];
-    if (right->kind != NODE_VALUE || right->value.class > SQL_CLASS_INTEGER)
-        return node;
-    enum expr_op op = right->value.integer ? EXPR_IS_TRUE : EXPR_IS_FALSE;
-    struct node *test = node_unary(compiler, right->value.class ? op : EXPR_IS_NULL, node->args.items[0]);
-    return node->op == EXPR_IS ? test : node_unary(compiler, EXPR_NOT, test);
-}
-
-/* Rows compare as their first values that differ. */
-static struct node *compare_rows(struct compiler *compiler, enum expr_op op, node_list left, node_list right)
-{
-    struct node *a = left.items[0], *b = right.items[0];
-    if (left.count == 1)
-        return node_binary(compiler, op, a, b);
-    struct node *rest = compare_rows(compiler, op, (node_list){left.items + 1, left.count - 1},
-                                     (node_list){right.items + 1, right.count - 1});
-    if (op < EXPR_LESS || op > EXPR_GREATER_EQUAL)
-        return node_binary(compiler, op == EXPR_EQUAL || op == EXPR_IS ? EXPR_AND : EXPR_OR,
-                           node_binary(compiler, op, a, b), rest);
-    return node_binary(compiler, EXPR_OR, node_binary(compiler, op < EXPR_GREATER ? EXPR_LESS : EXPR_GREATER, a, b),
-                       node_binary(compiler, EXPR_AND, node_binary(compiler, EXPR_EQUAL, a, b), rest));
-}
-
-/* A table's text column or a string, perhaps under COLLATE NOCASE, in lower case; else NULL. */
-static struct node *lower_text(struct compiler *compiler, struct node *node)
-{
-    if (node->kind == NODE_COLLATE && strcasecmp(node->name, "nocase") == 0)
-        node = node->args.items[0];
-    bool simple = node_is_stored(node) || node->kind == NODE_VALUE || node->kind == NODE_PARAMETER;
-    return simple && translate_shadow(compiler, node)->classes == MAY_TEXT ? node_call(compiler, "lower", node) : NULL;
-}
-
-/* Rewrites what native operators could not run, or could run better. `holds` is the select's before the operands. */
-static struct node *simplify_comparison(const struct scope *scope, struct node *node, unsigned holds)
-{
-    struct compiler *compiler = scope->compiler;
-    struct node *left = node->args.items[0], *right = node->args.items[1];
-    if (left->kind == NODE_LIST && right->kind == NODE_LIST && left->args.count == right->args.count &&
-        left->args.count <= MOST_COMPARED_VALUES && !node_varies(node))
-        return compare_rows(compiler, node->op, left->args, right->args);
-    if ((left->kind == NODE_COLLATE || right->kind == NODE_COLLATE) && (left = lower_text(compiler, left)) &&
-        (right = lower_text(compiler, right))) {
-        scope->select->holds = holds;
-        return node_binary(compiler, node->op, left, right);
-    }
-    return node->op >= EXPR_IS ? simplify_is(compiler, node) : node;
-}
-
 static bool is_right_of_comparison(const struct node *node, uint32_t position)
 {
     if (node->kind == NODE_CALL)
@@ -342,7 +295,5 @@ struct node *bind_expr(const struct scope *scope, struct node *node)
         bind_call(scope, node);
     else if (node->kind == NODE_COLLATE)
         scope->select->holds |= HOLDS_COLLATION;
-    else if (node_compares(node))
-        return simplify_comparison(scope, node, holds);
-    return node;
+    return bind_rewrite(scope, node, holds);
 }

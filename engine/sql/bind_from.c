@@ -227,6 +227,6 @@ void bind_join_conditions(const struct scope *scope, struct source *source)
         source->args.items[i] = bind_expr(scope, source->args.items[i]);
     bind_join_conditions(scope, source->left);
     bind_join_conditions(scope, source->right);
-    source->on = bind_expr(scope, source->on);
+    source->on = bind_truth(scope->compiler, bind_expr(scope, source->on));
     scope->select->whole |= !node_within(source->on, source);
 }

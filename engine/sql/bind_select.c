@@ -135,11 +135,11 @@ static void bind_core(const struct scope *select_scope, struct core *core)
     scope.sees_aliases = true;
     unsigned collation = select->holds & HOLDS_COLLATION;
     bind_join_conditions(&scope, core->from);
-    core->where = bind_expr(&scope, core->where);
+    core->where = bind_truth(scope.compiler, bind_expr(&scope, core->where));
     select->holds = (select->holds & ~HOLDS_COLLATION) | collation; /* one in a condition reaches no further */
     bind_terms(&scope, core->group, false);
     core->aggregated |= core->group.count > 0;
-    core->having = bind_expr(&scope, core->having);
+    core->having = bind_truth(scope.compiler, bind_expr(&scope, core->having));
     if (select_core(select))
         bind_terms(&scope, select->order, true);
     select->whole |= core->rows.count > 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/options.h"
+#include "engine/sql/dialects.h"
 #include "engine/sql/session.h"
 
 static int compare_edits(const void *a, const void *b)
@@ -46,6 +47,7 @@ static void hint_function(sqlite3 *db, struct error *err)
     static const char prefix[] = "no such function: ";
     sqlite3_stmt *names;
     if (strncmp(err->message, prefix, strlen(prefix)) != 0 ||
+        dialects_hint_function(span_of(err->message + strlen(prefix)), err) ||
         sqlite3_prepare_v2(db, "SELECT group_concat(DISTINCT name) FROM pragma_function_list WHERE builtin", -1, &names,
                            NULL))
         return;

@@ -1,6 +1,8 @@
 /* The parser's cursor, and the small rules that expressions, selects and statements share. */
 #include "engine/sql/parser.h"
 
+#include "engine/sql/dialects.h"
+
 /* More than SQLite's parser takes. */
 #define PARSER_MAX_DEPTH 250
 
@@ -17,6 +19,7 @@ struct token parser_peek(const struct parser *parser)
 struct token parser_take(struct parser *parser)
 {
     struct token taken = parser->token;
+    parser->recent[parser->taken++ % COUNT_OF(parser->recent)] = taken.text;
     parser->taken_end = token_end(taken);
     parser->token = parser_peek(parser);
     return taken;
@@ -48,6 +51,11 @@ void parser_refuse(struct parser *parser)
         error_set(err, EINVAL, "near \"%.*s\": syntax error", SPAN_ARGS(token.text));
     if (token_is_reserved(token) || token.kind == TOKEN_CODE)
         error_hint(err, "if it is a name, write \"%.*s\" in double quotes", SPAN_ARGS(token.text));
+    else if (token.kind == TOKEN_NUMBER || (token_is(token, "-") && token.text.data == parser->taken_end))
+        error_hint(err, "a name that starts with a digit or holds a - goes in double quotes");
+    bool foreign = dialects_hint_syntax(token.text, err);
+    for (size_t i = 0; !foreign && i < COUNT_OF(parser->recent); i++)
+        foreign = dialects_hint_syntax(parser->recent[i], err);
     compiler_abort(parser->compiler);
 }
 

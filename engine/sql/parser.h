@@ -8,7 +8,8 @@ struct parser {
     struct compiler *compiler;
     struct token token;    /* the next one */
     const char *taken_end; /* where the last one ended */
-    unsigned depth;
+    struct span recent[3]; /* the last few, for hints */
+    unsigned taken, depth;
     name_list params; /* by number, from 1; NULL for those with no name */
 };
 

@@ -54,6 +54,7 @@ struct node {
     bool merges; /* it is the coalesce that USING makes of a full join's keys */
     bool descending, nulls_first;
 
+    const struct type *origin; /* of a subquery's column, once the binder has asked */
     const struct expr *shadow; /* see translate.h */
 };
 

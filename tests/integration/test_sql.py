@@ -103,6 +103,14 @@ def test_parameters_stay_values(run, also):
         ("SELECT woh FROM pay", [], "did you mean 'who'"),
         ("SELECT * FROM pya", [], "did you mean 'pay'"),
         ("SELECT lenght(who) FROM pay", [], "did you mean 'length'"),
+        ("SELECT q.who FROM pay p", [], "did you mean p.who"),
+        ("SELECT string_agg(who) FROM pay", [], "group_concat"),
+        ("SELECT 1 FROM pay WHERE who ILIKE 'a'", [], "LIKE, which ignores"),
+        ("SELECT TOP 5 * FROM pay", [], "LIMIT n"),
+        ("SELECT pay::text FROM pay", [], "CAST(x AS type)"),
+        ("SELECT extract(year FROM day) FROM pay", [], "strftime"),
+        ("SELECT * FROM pay-2024", [], "double quotes"),
+        ("SELECT * FROM 2024_pay", [], "double quotes"),
         ("SELECT group FROM pay", [], "double quotes"),
         ("SELECT who FROM pay a, pay b", [], "ambiguous column name: who"),
         ("SELECT who FROM pay WHERE count(*) > 1", [], "misuse of aggregate"),
@@ -313,3 +321,29 @@ def test_filters_reach_the_scans(mount, query, filters):
 def test_a_filter_that_may_fail_stays_above_the_subquery_that_guards_it(run):
     query = "SELECT id FROM (SELECT t.* FROM t JOIN good USING (id)) WHERE x > 1000"
     assert run(query, STRAY | {"good.csv": "id\n1\n2\n"}) == "id\n2\n"
+
+
+@both_engines
+@pytest.mark.parametrize(
+    ("condition", "ids"),
+    [
+        ("ok", "1"), ("NOT ok", "2"), ("ok = true", "1"), ("ok IS NOT TRUE", "23"), ("0 = ok", "2"),
+        ("ok = 'true'", "1"), ("CAST(ok AS INTEGER)", "1"),
+        ("n > 0 AND ok", "1"), ("CASE WHEN ok THEN 0 ELSE 1 END", "23"), ("NOT coalesce(ok, false)", "23"),
+        ("n = (SELECT sum(ok) FROM t)", "1"), ("n IN (SELECT n FROM (SELECT n, ok AS fine FROM t) WHERE fine)", "1"),
+    ],
+)  # fmt: skip
+def test_a_typed_boolean_is_true_or_false(run, condition, ids, also):
+    files = {"t.jsonl": '{"n":1,"ok":true}\n{"n":2,"ok":false}\n{"n":3,"ok":null}\n'}
+    assert run(f"SELECT n FROM t{also} WHERE {condition}", files).split()[1:] == list(ids)
+
+
+@both_engines
+@pytest.mark.parametrize("written", ["2021-03-01T{}:00", "2021-03-01 {}", "2021-03-01T{}:00Z"])
+@pytest.mark.parametrize("separator", "T ")
+def test_a_time_compares_with_a_constant_however_either_is_spelt(run, written, separator, also):
+    files = {"t.csv": "n,at\n" + "".join(f"{n},{written.format(f'0{n}:30')}\n" for n in (1, 2, 3))}
+    second, day = written.format("02:30"), f"2021-03-01{separator}"
+    tests = f"at = '{second}', at >= '{day}02:30', at BETWEEN '{day}01:00' AND ?, at LIKE '{day}03%'"
+    rows = run(spec(f"SELECT {tests} FROM t{also}", params=[f"{day}02:00:00"]), files).splitlines()[1:]
+    assert rows == ["0,0,1,0", "1,1,0,0", "0,1,0,1"]

@@ -5,6 +5,8 @@
 #define TABLE_FLOOR (384 * KIB)
 /* So many groups stay in cache: a partition aims for them, and a table that has more must show its worth. */
 #define CACHED_GROUPS 16384
+/* After this many rows have passed it by, a table is tried again, as keys may have begun to repeat. */
+#define ROWS_TO_PASS (32 * CACHED_GROUPS)
 #define FEWEST_PARTITIONS 8
 #define MOST_PARTITIONS 256
 #define SMALLEST_BLOCK (8 * KIB)
@@ -36,6 +38,7 @@ int grouper_open(struct grouper *grouper, uint32_t groupers, struct error *err)
         table->store.limit = MAX(grouper->share / run->threads, TABLE_FLOOR);
         table->table = (struct hash_table){.store = &table->store, .payload = grouper->payload};
         table->heap = (struct heap){.account = &run->memory, .bulk = true};
+        table->passing.account = &run->memory;
         table->keys.words = grouper->key.words;
         table->partition = NO_PARTITION;
     }
@@ -48,7 +51,7 @@ static void clear(struct group_table *table)
     store_rewind(&table->store, &table->cursor);
     heap_release(&table->heap);
     memo_clear(&table->memo);
-    table->rows = table->position = 0;
+    table->rows = table->stretch = table->stretches.size = 0;
 }
 
 static void pop_split(struct group_table *table)
@@ -65,6 +68,7 @@ void grouper_close(struct grouper *grouper)
         return;
     for (struct group_table *table = grouper->tables; table < grouper->tables + grouper->run->threads; table++) {
         hash_table_clear(&table->table);
+        heap_release(&table->passing);
         heap_release(&table->heap);
         memo_clear(&table->memo);
         while (table->split)
@@ -72,6 +76,7 @@ void grouper_close(struct grouper *grouper)
         store_release(&table->store);
         key_batch_release(&table->keys);
         buffer_release(&table->block);
+        buffer_release(&table->stretches);
     }
     partitions_release(&grouper->partitions);
     memory_unclaim(&grouper->run->memory, grouper->claimed);
@@ -84,14 +89,54 @@ static bool mostly_repeats(const struct group_table *table)
     return table->table.count && table->rows > 2 * table->table.count;
 }
 
+ALWAYS_INLINE size_t entry_size(uint32_t payload, bool words, const char *entry)
+{
+    return payload + (words ? sizeof(uint64_t) : store_round(sizeof(uint32_t) + load32(entry + payload)));
+}
+
+static int note_entry(struct group_table *table, const char *entry, struct error *err)
+{
+    struct span added = {entry, entry_size(table->table.payload, table->keys.words, entry)};
+    struct span *last =
+        table->stretches.size ? (struct span *)(table->stretches.data + table->stretches.size) - 1 : NULL;
+    if (!last || last->data + last->size != entry)
+        return buffer_append(&table->stretches, &table->store.run->memory, &added, sizeof added, err);
+    last->size += added.size;
+    return 0;
+}
+
+/* Gives each key an entry of its own, which the table does not know. */
+static int pass_by(struct group_table *table, uint32_t count, char **entries, struct error *err)
+{
+    const uint32_t payload = table->table.payload;
+    for (uint32_t i = 0; i < count; i++) {
+        char *entry = entries[i] =
+            heap_alloc(&table->passing, payload + hash_key_size(&table->keys, i) + MEMORY_SLACK, err);
+        if (!entry)
+            return -1;
+        hash_key_write((char *)memset(entry, 0, payload) + payload, &table->keys, i);
+    }
+    return 0;
+}
+
 static int look_up(struct group_table *table, uint32_t count, char **entries, struct error *err)
 {
+    if (table->rows_to_pass)
+        return pass_by(table, count, entries, err);
     uint32_t missed[BATCH_ROWS];
+    uint8_t added[BATCH_ROWS];
     bool recalled = count == table->keys.count && mostly_repeats(table);
     if (recalled)
         count = hash_table_recall(&table->table, &table->keys, entries, missed);
-    return hash_table_insert(&table->table, &table->cursor, &table->keys, recalled ? missed : NULL, count, entries,
-                             NULL, err);
+    if (hash_table_insert(&table->table, &table->cursor, &table->keys, recalled ? missed : NULL, count, entries, added,
+                          err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t row = recalled ? missed[i] : i;
+        if (added[row] && note_entry(table, entries[row], err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int grouper_find(const struct grouper *grouper, struct group_table *table, struct error *err)
@@ -172,19 +217,13 @@ static int read_keys(const struct grouper *grouper, struct group_table *table, c
     return 0;
 }
 
-static size_t entry_size(const struct grouper *grouper, const char *entry)
-{
-    return grouper->payload +
-           (grouper->key.words ? sizeof(uint64_t) : store_round(sizeof(uint32_t) + load32(entry + grouper->payload)));
-}
-
 enum outside_step { OUTSIDE_MEASURE, OUTSIDE_COPY, OUTSIDE_POINT };
 
 /* Goes through the bytes that an entry's states point to, as they are laid out after it in `record`. Returns the size
  * of the record. */
 ALWAYS_INLINE size_t lay_out(const struct grouper *grouper, char *entry, char *record, enum outside_step step)
 {
-    size_t size = entry_size(grouper, entry);
+    size_t size = entry_size(grouper->payload, grouper->key.words, entry);
     for (uint32_t i = 0; i < grouper->aggregate_count; i++) {
         const struct aggregate *aggregate = &grouper->aggregates[i];
         struct outside list[AGGREGATE_MAX_OUTSIDE];
@@ -200,14 +239,16 @@ ALWAYS_INLINE size_t lay_out(const struct grouper *grouper, char *entry, char *r
     return size;
 }
 
+/* Takes the next entries off the table's stretches. */
 static uint32_t list_entries(struct group_table *table, uint32_t most)
 {
     uint32_t count = 0;
-    for (char *entry; count < most && (entry = hash_table_next(&table->table, &table->position));) {
-        table->entries[count++] = entry;
-        __builtin_prefetch(entry);
-        __builtin_prefetch(entry + table->table.payload + 4);
-        __builtin_prefetch(entry + table->table.payload + 67); /* a key is copied in whole steps */
+    while (count < most && table->stretch < table->stretches.size / sizeof(struct span)) {
+        struct span *rest = (struct span *)table->stretches.data + table->stretch;
+        size_t size = entry_size(table->table.payload, table->keys.words, rest->data);
+        table->entries[count++] = (char *)rest->data;
+        *rest = (struct span){rest->data + size, rest->size - size};
+        table->stretch += !rest->size;
     }
     return count;
 }
@@ -215,7 +256,7 @@ static uint32_t list_entries(struct group_table *table, uint32_t most)
 static int write_record(const struct grouper *grouper, struct group_table *table, char *entry, uint32_t partition,
                         struct error *err)
 {
-    size_t own_size = entry_size(grouper, entry);
+    size_t own_size = entry_size(grouper->payload, grouper->key.words, entry);
     size_t size = table->heap.size ? lay_out(grouper, entry, NULL, OUTSIDE_MEASURE) : own_size;
     char *record = partition_reserve(&table->writer, partition, size, err);
     if (!record)
@@ -224,6 +265,16 @@ static int write_record(const struct grouper *grouper, struct group_table *table
     if (size > own_size)
         lay_out(grouper, entry, record, OUTSIDE_COPY);
     return partition_commit(&table->writer, partition, size, err);
+}
+
+/* Those of the table's `entries`, whose keys are its `keys`. */
+static int write_records(const struct grouper *grouper, struct group_table *table, unsigned level, struct error *err)
+{
+    for (uint32_t i = 0, parts = table->writer.partitions->count; i < table->keys.count; i++)
+        if (write_record(grouper, table, table->entries[i], partition_choose(table->keys.codes[i], level, parts), err) <
+            0)
+            return -1;
+    return 0;
 }
 
 /* What one worker's unfinished blocks may take. */
@@ -242,12 +293,9 @@ static int flush(const struct grouper *grouper, struct group_table *table, struc
     if (!table->writer.drafts && partition_writer_init(&table->writer, partitions, block_size, err) < 0)
         return -1;
     for (uint32_t count; (count = list_entries(table, BATCH_ROWS));) {
-        if (run_check(grouper->run, err) < 0 || read_keys(grouper, table, table->entries, count, err) < 0)
+        if (run_check(grouper->run, err) < 0 || read_keys(grouper, table, table->entries, count, err) < 0 ||
+            write_records(grouper, table, level, err) < 0)
             return -1;
-        for (uint32_t i = 0; i < count; i++)
-            if (write_record(grouper, table, table->entries[i],
-                             partition_choose(table->keys.codes[i], level, partitions->count), err) < 0)
-                return -1;
     }
     clear(table);
     return 0;
@@ -282,15 +330,32 @@ static bool is_futile(const struct grouper *grouper, const struct group_table *t
 static int start_partitions(struct grouper *grouper, const struct group_table *table, struct error *err)
 {
     bool keep = grouper->rows_hint < grouper->share / 2 / (table_size(table) / table->rows + 1);
-    if (partitions_init(&grouper->partitions, grouper->run, most_partitions(grouper), keep, err) < 0)
+    uint64_t enough =
+        keep && grouper->rows_hint ? 4 * FEWEST_PARTITIONS + grouper->rows_hint / CACHED_GROUPS / 2 : MOST_PARTITIONS;
+    if (partitions_init(&grouper->partitions, grouper->run, (uint32_t)MIN(enough, most_partitions(grouper)), keep,
+                        err) < 0)
         return -1;
     grouper->partitions.file_count = MIN(2 * grouper->run->threads - 1, PARTITIONS_MAX_FILES);
     return 0;
 }
 
+static int settle_passed(const struct grouper *grouper, struct group_table *table, struct error *err)
+{
+    int status = write_records(grouper, table, 0, err);
+    table->rows_to_pass -= MIN(table->rows_to_pass, table->keys.count);
+    table->rows = 0;
+    heap_reset(&table->passing);
+    heap_reset(&table->heap);
+    return status;
+}
+
 int grouper_settle(struct grouper *grouper, struct group_table *table, struct error *err)
 {
-    if (!is_over(table, table->store.full || table->heap.overdrawn) && !is_futile(grouper, table))
+    if (table->rows_to_pass)
+        return settle_passed(grouper, table, err);
+    if (is_futile(grouper, table))
+        table->rows_to_pass = table->rows < table->table.count * 9 / 8 ? ROWS_TO_PASS : 0;
+    else if (!is_over(table, table->store.full || table->heap.overdrawn))
         return 0;
     pthread_mutex_lock(&grouper->lock);
     int rc = grouper->partitions.list ? 0 : start_partitions(grouper, table, err);
@@ -303,6 +368,7 @@ static int flush_last(void *context, unsigned worker, size_t task, struct error 
     (void)worker;
     struct grouper *grouper = context;
     struct group_table *table = &grouper->tables[task];
+    table->rows_to_pass = 0;
     if (table->table.count && flush(grouper, table, &grouper->partitions, 0, err) < 0)
         return -1;
     return partition_writer_finish(&table->writer, err);
@@ -414,7 +480,6 @@ int grouper_take(struct grouper *grouper, struct group_table *table, uint32_t mo
     while (!(count = list_entries(table, most))) {
         if (table->table.count)
             clear(table);
-        table->position = 0;
         while (table->split && table->split->next == table->split->parts.count)
             pop_split(table);
         struct split *split = table->split;

@@ -2,7 +2,8 @@
  *
  * First each worker gathers rows in a table of its own. When that outgrows its share of memory, or finds too few
  * repeats to be worth its size, its entries move as records into partitions, chosen by their hashes; at the end all
- * entries do. Then each partition is merged by one worker, and one that is too large is split again. */
+ * entries do. After too few repeats, rows pass it by for a while, each as a record of its own. Then each partition is
+ * merged by one worker, and one that is too large is split again. */
 #ifndef ROWFS_GROUPER_H
 #define ROWFS_GROUPER_H
 #include "engine/ops/group/aggregate.h"
@@ -21,11 +22,14 @@ struct group_table {
     struct key_batch keys;
     char *entries[BATCH_ROWS];
     uint64_t rows, all_rows; /* taken in since it was last emptied, and ever */
+    uint64_t rows_to_pass;   /* that will still pass it by */
+    struct heap passing;     /* the entries of a batch of those */
+    struct buffer stretches; /* spans of the store that hold its entries, which are quickest to visit as they lie */
     struct partition_writer writer;
     struct buffer block;
     uint32_t partition;  /* the one that it is merging, until it is loaded */
     struct split *split; /* the parts of it that are still to come */
-    uint64_t position;   /* in the table, of the entries to hand out next */
+    size_t stretch;      /* the one whose entries are handed out next */
 } CACHE_ALIGNED;
 
 struct grouper {

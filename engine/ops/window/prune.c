@@ -25,7 +25,7 @@ struct prune {
 
 struct pruner {
     char *lines; /* NULL if there was no room */
-    struct buffer key, kept;
+    struct buffer probes, kept;
 } CACHE_ALIGNED;
 
 struct prune_stream {
@@ -37,13 +37,14 @@ struct prune_stream {
     struct pruner *pruners;
 };
 
+/* A row's key as far as it counts. Those of a batch are all written before any is read, which spares a stall. */
 struct probe {
     uint64_t partition[PARTITION_WORDS];
-    beginning order;
-    struct line *line; /* NULL if the partition's key is too long */
+    char order[sizeof(beginning)];
+    struct line *line;
 };
 
-/* Writes some parts of a row's key with zeros after them, and returns their size. */
+/* Writes some parts of a row's key with zeros after them, and returns their size. They may run over later probes. */
 ALWAYS_INLINE size_t encode(const struct prune_stream *self, const struct chunk *chunk, uint32_t row, uint32_t first,
                             uint32_t end, char *start)
 {
@@ -56,39 +57,47 @@ ALWAYS_INLINE size_t encode(const struct prune_stream *self, const struct chunk 
     return (size_t)(to - start);
 }
 
-static void locate(const struct prune_stream *self, const struct pruner *pruner, const struct chunk *chunk,
-                   uint32_t row, struct probe *probe)
+static void fill_probes(const struct prune_stream *self, const struct pruner *pruner, const struct chunk *chunk,
+                        uint32_t first, uint32_t count)
 {
     const struct window_options *window = &self->prune->window;
-    char *key = pruner->key.data;
-    bool fits = encode(self, chunk, row, 0, window->partition_count, key) < sizeof probe->partition;
-    key[sizeof probe->partition - 1] = 1;
-    uint64_t hash = 0;
-    for (size_t i = 0; i < PARTITION_WORDS; i++) {
-        hash += probe->partition[i] = load64(key + 8 * i);
-        hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+    struct probe *probes = (struct probe *)pruner->probes.data;
+    for (uint32_t i = 0; i < count; i++) {
+        char *partition = (char *)&probes[i];
+        bool fits = encode(self, chunk, first + i, 0, window->partition_count, partition) < sizeof probes->partition;
+        partition[sizeof probes->partition - 1] = (char)fits;
+        encode(self, chunk, first + i, window->partition_count, window->key.count,
+               partition + offsetof(struct probe, order));
     }
-    char *line = pruner->lines + ((hash >> 32) * self->line_count >> 32) * self->line_size;
-    __builtin_prefetch(line);
-    __builtin_prefetch(line + self->line_size - 1);
-    probe->line = fits ? (struct line *)line : NULL;
-    encode(self, chunk, row, window->partition_count, window->key.count, key);
-    probe->order = ~((beginning)key_word(key) << 64 | key_word(key + 8));
+    for (struct probe *probe = probes; probe < probes + count; probe++) {
+        uint64_t hash = 0;
+        for (size_t word = 0; word < PARTITION_WORDS; word++) {
+            hash += probe->partition[word];
+            hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+        }
+        char *line = pruner->lines + ((hash >> 32) * self->line_count >> 32) * self->line_size;
+        __builtin_prefetch(line);
+        __builtin_prefetch(line + self->line_size - 1);
+        probe->line = (struct line *)line;
+    }
 }
 
 static bool admit(const struct probe *probe, uint32_t top)
 {
     struct line *line = probe->line;
+    beginning order = ~((beginning)key_word(probe->order) << 64 | key_word(probe->order + 8));
+    if (!((const char *)probe)[sizeof probe->partition - 1]) /* its partition's key is too long */
+        return true;
     if (memcmp(line->partition, probe->partition, sizeof line->partition) != 0) {
         memcpy(line->partition, probe->partition, sizeof line->partition);
         memset(line->best, 0, top * sizeof *line->best);
     }
     uint32_t place = top - 1;
-    if (probe->order < line->best[place])
+    if (order < line->best[place])
         return false;
-    for (; place && line->best[place - 1] < probe->order; place--)
+    for (; place && line->best[place - 1] < order; place--)
         line->best[place] = line->best[place - 1];
-    line->best[place] = probe->order;
+    line->best[place] = order;
     return true;
 }
 
@@ -105,18 +114,16 @@ static struct chunk *prune_chunk(const struct prune_stream *self, unsigned worke
     uint32_t *kept = (uint32_t *)pruner->kept.data, count = 0, longest = 0;
     for (uint32_t row = 0; row < chunk->rows; row++)
         longest = MAX(longest, (uint32_t)chunk_cells(chunk, row, 0, chunk->width).size);
-    size_t room = 0;
+    size_t room = PROBES_AT_ONCE * sizeof(struct probe);
     for (uint32_t i = 0; i < key->count; i++)
         room += key_bound(&key->parts[i], longest);
-    if (buffer_reserve(&pruner->key, &chunk->run->memory, room, err) < 0)
+    if (buffer_reserve(&pruner->probes, &chunk->run->memory, room, err) < 0)
         return NULL;
-    struct probe probes[PROBES_AT_ONCE];
     for (uint32_t first = 0; first < chunk->rows; first += PROBES_AT_ONCE) {
         uint32_t batch = MIN(chunk->rows - first, PROBES_AT_ONCE);
+        fill_probes(self, pruner, chunk, first, batch);
         for (uint32_t i = 0; i < batch; i++)
-            locate(self, pruner, chunk, first + i, &probes[i]);
-        for (uint32_t i = 0; i < batch; i++)
-            if (!probes[i].line || admit(&probes[i], self->prune->top))
+            if (admit((const struct probe *)pruner->probes.data + i, self->prune->top))
                 kept[count++] = first + i;
     }
     return copier_select(&self->copier, chunk, kept, count, worker, err);
@@ -140,7 +147,7 @@ static void prune_close(struct stream *stream)
     stream_close(self->input);
     for (struct pruner *pruner = self->pruners; pruner < self->pruners + stream->run->threads; pruner++) {
         memory_free(pruner->lines);
-        buffer_release(&pruner->key);
+        buffer_release(&pruner->probes);
         buffer_release(&pruner->kept);
     }
 }

@@ -34,7 +34,8 @@ static char *put_value(char *to, const struct csv_file *file, unsigned oddness)
     if (quoted)
         *to++ = '"';
     for (unsigned pieces = pick(3); pieces; pieces--)
-        to = stpcpy(to, quoted && pick(2) ? inner[pick(COUNT_OF(inner))] : plain[pick(COUNT_OF(plain))]);
+        to =
+            stpcpy(to, quoted && oddness != 3 && pick(2) ? inner[pick(COUNT_OF(inner))] : plain[pick(COUNT_OF(plain))]);
     if (quoted)
         *to++ = '"';
     else if (file->dialect.delimiter.data[0] == ';' && pick(4) == 0)
@@ -45,7 +46,7 @@ static char *put_value(char *to, const struct csv_file *file, unsigned oddness)
 static size_t make_text(char *text, const struct csv_file *file, uint32_t width)
 {
     static const char *const line_ends[] = {"\n", "\r\n", "\r"};
-    unsigned oddness = pick(3), kinds_of_end = 1 + pick(3);
+    unsigned oddness = pick(4), kinds_of_end = 1 + pick(3);
     char *to = text;
     for (unsigned rows = 1 + pick(pick(20) ? 12 : 120); rows; rows--) {
         for (uint32_t field = 0; field < width; field++) {

@@ -1,4 +1,4 @@
-/* Both kernels work on masks of a block's quotes, delimiters and line ends. The running parity of the quotes gives
+/* The kernels work on masks of a block's quotes, delimiters and line ends. The running parity of the quotes gives
  * the bytes inside them. To learn which values hold a byte that calls for quotes, the mask of those bytes is added
  * to the mask of all values: the carry runs to the value's end, and sets the bit of its separator. */
 #include "engine/input/csv/csv_kernel.h"
@@ -174,9 +174,9 @@ struct editing {
 };
 
 /* What text may have. A loop is compiled for each usual set, since the masks of all together overflow the registers. */
-enum { WITH_QUOTES = 1, WITH_RETURNS = 2, WITH_PADDING = 4, WITH_TRAILING = 8, WITH_END = 16 };
+enum { WITH_QUOTES = 1, WITH_PADDING = 2, WITH_TRAILING = 4, WITH_END = 8 };
 
-/* False, with nothing done, if the block has quotes or returns and `with` does not. */
+/* False, with nothing done, if the block has quotes and `with` does not. */
 ALWAYS_INLINE bool edit_block(struct editing *state, size_t block, unsigned with)
 {
     const char *text = state->text + 64 * block;
@@ -184,15 +184,13 @@ ALWAYS_INLINE bool edit_block(struct editing *state, size_t block, unsigned with
     vector bytes = vector_load(text);
     uint64_t valid = mask_first(left), newlines = vector_equal(bytes, '\n') & valid;
     uint64_t returns = vector_equal(bytes, '\r') & valid;
-    if ((with & WITH_QUOTES ? 0 : vector_equal(bytes, '"')) | (with & WITH_RETURNS ? 0 : returns))
+    if (!(with & WITH_QUOTES) && vector_equal(bytes, '"'))
         return false;
-    returns = with & WITH_RETURNS ? returns : 0;
     struct quoting quoting = with & WITH_QUOTES ? find_quoting(text, left, &state->carries) : (struct quoting){0};
     uint64_t ends = (newlines | returns) & ~quoting.inside;
     uint64_t delimiters = vector_equal(bytes, state->delimiter) & valid & ~(quoting.inside | ends);
     uint64_t separators = delimiters | ends, before_value = separators, drop = quoting.enclosing;
-    if (with & WITH_RETURNS)
-        drop |= newlines & shift_in(returns & ends, &state->after_return);
+    drop |= newlines & shift_in(returns & ends, &state->after_return);
     if (with & WITH_PADDING) {
         uint64_t spaces = vector_equal(bytes, ' ') & valid;
         spaces &= ~(spaces + (spaces & (delimiters << 1 | state->in_padding))); /* a carry clears each such run */
@@ -235,13 +233,10 @@ bool SIMD_NAME(csv_find_edits)(const char *text, size_t size, struct csv_rewrite
     size_t block = 0;
     if (!unusual) {
         block = edit_blocks(&state, block, 0);
-        block = edit_blocks(&state, block, WITH_RETURNS);
-        if (!state.after_return)
-            block = edit_blocks(&state, block, WITH_QUOTES);
-        block = edit_blocks(&state, block, WITH_QUOTES | WITH_RETURNS);
+        block = edit_blocks(&state, block, WITH_QUOTES);
     }
     for (; 64 * block < size; block++)
-        edit_block(&state, block, WITH_QUOTES | WITH_RETURNS | WITH_END | unusual);
+        edit_block(&state, block, WITH_QUOTES | WITH_END | unusual);
 
     while (block && !edits[block - 1].to_newline)
         block--;
@@ -332,4 +327,48 @@ char *SIMD_NAME(csv_apply_edits)(const char *text, const struct csv_rewrite *rew
         to = put_kept(to, bytes, keep);
     }
     return to;
+}
+
+struct stripping {
+    char *to;
+    char delimiter;
+    uint64_t inside, after_separator, after_closing, after_return;
+};
+
+ALWAYS_INLINE bool strip_block(struct stripping *state, const char *text, uint64_t valid, bool with_quotes)
+{
+    vector bytes = vector_load(text);
+    uint64_t delimiters = vector_equal(bytes, state->delimiter), quotes = vector_equal(bytes, '"') & valid;
+    uint64_t newlines = vector_equal(bytes, '\n'), returns = vector_equal(bytes, '\r');
+    uint64_t separators = delimiters | newlines | returns, faults = vector_equal(bytes, ',') & ~delimiters;
+    if (with_quotes) {
+        uint64_t inside = mask_prefix_xor(quotes) ^ state->inside;
+        state->inside = (uint64_t)((int64_t)inside >> 63);
+        faults |= (inside & (separators | (quotes & ~shift_in(separators, &state->after_separator)))) |
+                  (shift_in(quotes & ~inside, &state->after_closing) & ~separators);
+    }
+    if (unlikely((with_quotes ? faults : faults | quotes) & valid))
+        return false;
+    uint64_t drop = (with_quotes ? quotes : 0) | (newlines & shift_in(returns, &state->after_return));
+    bytes = replace_bytes(bytes, delimiters & ~newlines, ',');
+    state->to = put_kept(state->to, replace_bytes(bytes, returns, '\n'), valid & ~drop);
+    return true;
+}
+
+ALWAYS_INLINE char *strip_blocks(const char *text, size_t size, char delimiter, char *to, bool with_quotes)
+{
+    struct stripping state = {to, delimiter, .after_separator = 1};
+    size_t at = 0;
+    for (; at + 64 < size; at += 64)
+        if (!strip_block(&state, text + at, UINT64_MAX, with_quotes))
+            return NULL;
+    return strip_block(&state, text + at, mask_first(size - at), with_quotes) ? state.to : NULL;
+}
+
+char *SIMD_NAME(csv_strip)(const char *text, size_t size, const struct csv_rewrite *rewrite, char *to)
+{
+    if (rewrite->padded || rewrite->trailing || text[size - 1] != '\n')
+        return NULL;
+    char *end = strip_blocks(text, size, rewrite->delimiter, to, false);
+    return end || !rewrite->quotes ? end : strip_blocks(text, size, rewrite->delimiter, to, true);
 }

@@ -41,6 +41,9 @@ struct csv_rewrite {
     size_t taken, size; /* the text of the whole records, and the most that they take when rewritten */
 };
 
+/* Brings whole lines to chunk form in one pass, if no value in them needs quotes there. Returns the end, or NULL.
+ * `to` needs room for the text, and slack. */
+SIMD_DECLARE(char *, csv_strip, (const char *text, size_t size, const struct csv_rewrite *rewrite, char *to));
 /* Finds how to bring text to chunk form. False if it is irregular. */
 SIMD_DECLARE(bool, csv_find_edits, (const char *text, size_t size, struct csv_rewrite *rewrite));
 /* Writes the edited text, and returns its end. `to` needs slack. */

@@ -107,25 +107,44 @@ static bool is_beyond_doubt(const struct csv_file *file, struct span text, const
            !(index->has_inner_lines && file->doubts_quotes);
 }
 
+/* Writes the morsel's whole records in chunk form at the chunk's text. Returns 1 and sets *edited, or 0, or -1. */
+static int edit_text(struct batch *batch, struct csv_rewrite *rewrite, struct span *edited, struct error *err)
+{
+    struct chunk *chunk = batch->chunk;
+    struct span text = batch->morsel.text;
+    char *to = chunk_reserve(chunk, text.size, err);
+    if (!to)
+        return -1;
+    const char *end = SIMD_CALL(csv_strip)(text.data, text.size, rewrite, to);
+    rewrite->taken = text.size;
+    if (!end) {
+        batch->scratch.size = 0;
+        if (buffer_reserve(&batch->scratch, &chunk->run->memory, (text.size / 64 + 2) * sizeof *rewrite->edits, err) <
+            0)
+            return -1;
+        rewrite->edits = (struct csv_edits *)batch->scratch.data;
+        if (!SIMD_CALL(csv_find_edits)(text.data, text.size, rewrite))
+            return 0;
+        if (!(to = chunk_reserve(chunk, rewrite->size, err)))
+            return -1;
+        end = SIMD_CALL(csv_apply_edits)(text.data, rewrite, to);
+    }
+    *edited = (struct span){to, (size_t)(end - to)};
+    return 1;
+}
+
 static int rewrite_text(const struct csv_file *file, struct batch *batch, struct error *err)
 {
     const struct dialect *dialect = &file->dialect;
     struct chunk *chunk = batch->chunk;
-    struct span text = batch->morsel.text;
-    batch->scratch.size = 0;
-    if (buffer_reserve(&batch->scratch, &chunk->run->memory, (text.size / 64 + 2) * sizeof(struct csv_edits), err) < 0)
-        return -1;
+    struct span text = batch->morsel.text, edited;
     struct csv_rewrite rewrite = {.delimiter = dialect->split == SPLIT_NONE ? '\n' : dialect->delimiter.data[0],
                                   .quotes = dialect->quote == '"',
                                   .padded = dialect->padded,
-                                  .trailing = file->trailing,
-                                  .edits = (struct csv_edits *)batch->scratch.data};
-    if (!SIMD_CALL(csv_find_edits)(text.data, text.size, &rewrite))
-        return DECLINED;
-    char *to = chunk_reserve(chunk, rewrite.size, err);
-    if (!to)
-        return -1;
-    struct span edited = {to, (size_t)(SIMD_CALL(csv_apply_edits)(text.data, &rewrite, to) - to)};
+                                  .trailing = file->trailing};
+    int regular = edit_text(batch, &rewrite, &edited, err);
+    if (regular <= 0)
+        return regular < 0 ? -1 : DECLINED;
     struct csv_index index;
     int outcome = index_text(file, chunk, edited, &index, err);
     if (outcome < 0 || outcome == CSV_REWRITE || !is_beyond_doubt(file, edited, &index))

@@ -258,6 +258,8 @@ struct plan *bridge_plan(struct arena *arena, const struct bridge_query *query, 
     if (!bridge)
         return NULL;
     bridge->query = *query;
+    if (query->rows_hint)
+        bridge->plan.rows_hint = query->rows_hint;
     bridge->plan.schema = (struct schema){.columns = columns, .count = width};
     return &bridge->plan;
 }

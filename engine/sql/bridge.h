@@ -38,8 +38,9 @@ struct bridge_query {
         struct key_part order;
     })
     texts;
-    bool orders_text; /* the result depends on what most values of a text column are */
-    uint32_t sorts;   /* how many SQLite may have to hold in memory at once */
+    bool orders_text;   /* the result depends on what most values of a text column are */
+    uint32_t sorts;     /* how many SQLite may have to hold in memory at once */
+    uint64_t rows_hint; /* 0 if it is not known */
     const struct sql_value *params;
     const struct expr_connector *rules;
 };

@@ -265,5 +265,6 @@ struct rows plan_sqlite_select(struct compiler *compiler, struct select *select,
             results.items[i] = node;
         }
     }
+    printer.query.rows_hint = select->cores.count == 1 ? select->cores.items[0]->rows.count : 0;
     return (struct rows){.relation = finish(&printer), .results = results};
 }

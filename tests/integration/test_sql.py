@@ -182,6 +182,12 @@ def test_computed_columns_get_their_true_types_in_typed_output(run):
     assert run({"name": "v.jsonl", "sql": query}, PAIR) == '{"n":2,"r":1.5,"t":1}\n'
 
 
+def test_a_view_hands_its_computed_types_to_the_next(run):
+    first = "CREATE VIEW w AS SELECT zip, pay * 3 AS pay, lag(day) OVER (ORDER BY who) AS day, 5 AS pay FROM pay;"
+    query = "SELECT zip, pay / 2, typeof(pay), day FROM w WHERE day < '2021' OR day IS NULL ORDER BY pay"
+    assert run([first, query], PAY).splitlines()[1:] == ["00501,4.5,real,2020-12-31", "01234,15.75,real,"]
+
+
 def test_a_chain_of_common_tables_that_are_each_read_twice_is_computed_once(run):
     chain = "".join(
         f", w{n + 1} AS (SELECT max(k) + 1 AS k FROM (SELECT k FROM w{n} UNION ALL SELECT k FROM w{n}))"

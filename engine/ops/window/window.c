@@ -144,6 +144,23 @@ static uint32_t ask_for(struct window_stream *self, const struct schema *input, 
     return index;
 }
 
+static bool needs_peers(const struct window_call *call)
+{
+    if (call->function < WINDOW_FIRST_VALUE)
+        return call->function >= WINDOW_RANK && call->function <= WINDOW_CUME_DIST;
+    return call->frame.peers && (!call->frame.first || !call->frame.last);
+}
+
+/* The order's parts are compared only if some call tells peers apart. */
+static struct window_options marking_for(const struct window_stream *self, struct window_options options)
+{
+    bool peers = false;
+    for (uint32_t i = 0; i < self->call_count; i++)
+        peers |= needs_peers(self->calls[i]);
+    options.key.count = peers ? options.key.count : options.partition_count;
+    return options;
+}
+
 static void start_walker(struct window_stream *self, unsigned worker, const struct schema *input)
 {
     struct walker *walker = &self->walkers[worker];
@@ -175,20 +192,21 @@ static struct stream *window_open(const struct plan *plan, struct run *run, cons
         else
             fields[i] = ask_for(self, schema, &options->calls[wants[i].column - schema->count], wants[i].use);
     }
-    for (uint32_t i = 0; i < options->key.count; i++)
-        evaluation_want(&self->needs, options->key.parts[i].column, options->key.parts[i].use);
+    const struct window_options marking = marking_for(self, *options);
+    for (uint32_t i = 0; i < marking.key.count; i++)
+        evaluation_want(&self->needs, marking.key.parts[i].column, marking.key.parts[i].use);
     struct stream *input = evaluation_open_input(&self->needs, plan->inputs[0], err);
     if (!input)
         return NULL;
     for (uint32_t i = 0; i < count; i++)
         fields[i] = wants[i].column < schema->count ? evaluation_field(&self->needs, wants[i].column)
                                                     : input->width + fields[i];
-    for (uint32_t i = 0; i < options->key.count; i++)
-        fields[count + i] = evaluation_field(&self->needs, options->key.parts[i].column);
+    for (uint32_t i = 0; i < marking.key.count; i++)
+        fields[count + i] = evaluation_field(&self->needs, marking.key.parts[i].column);
     for (unsigned worker = 0; worker < run->threads; worker++)
         start_walker(self, worker, schema);
     self->stream = (struct stream){window_next, window_close, run, input->width + self->call_count, fields};
-    int status = tape_record(&self->tape, input, options, fields + count, err);
+    int status = tape_record(&self->tape, input, &marking, fields + count, err);
     stream_close(input);
     if (status == 0)
         return &self->stream;

@@ -1,5 +1,6 @@
 #include "engine/remote/row_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -57,6 +58,15 @@ static int read_whole(int fd, void *to, size_t size, uint64_t offset, struct err
     return count < 0 ? -1 : (size_t)count < size ? refuse_damage(err) : 0;
 }
 
+/* Whatever is made of the rows then takes over their pages, which is far cheaper than getting new ones. */
+static void release_block(const struct row_file *file, const struct row_block *block)
+{
+    if (file->lasting)
+        posix_fadvise(file->data_fd, (off_t)block->offset, block->size, POSIX_FADV_DONTNEED);
+    else
+        spill_discard(&(struct spill){.fd = file->data_fd, .open = true}, block->offset, block->size);
+}
+
 static int read_block(const struct row_file *file, uint64_t number, struct chunk *chunk, struct error *err)
 {
     struct row_block block;
@@ -69,6 +79,8 @@ static int read_block(const struct row_file *file, uint64_t number, struct chunk
         return -1;
     if (XXH3_64bits_withSeed(chunk->text, block.size, block.rows) != block.hash)
         return refuse_damage(err);
+    if (file->read_once)
+        release_block(file, &block);
     chunk->size = block.size;
     chunk->rows = block.rows;
     chunk->seq = number;

@@ -14,6 +14,7 @@ struct row_block { /* as stored, in the machine's byte order */
 struct row_file {
     int data_fd, index_fd; /* -1 when closed */
     bool lasting;          /* it will be synced */
+    bool read_once;        /* a block that has been read leaves the page cache, and unless `lasting` is lost */
     uint32_t width;
     atomic_uint_fast64_t size;
     uint64_t blocks, rows; /* those listed */

@@ -59,6 +59,7 @@ class Peer:
 
 def postgres_peer(server: Any) -> Peer:
     def cursor(link: Any) -> Any:
+        link.cursor().execute("SET synchronize_seqscans = off")  # or it may start in the middle of the table
         link.autocommit = False
         return link.cursor("streaming")
 
@@ -103,38 +104,54 @@ def report(name: str, ours: float, theirs: float, peer: str, most: float) -> boo
     return holds
 
 
-def measure(name: str, peer: Peer, rowfs: Path, orders: Path) -> bool:
-    scratch = orders.parent.parent
-    config, output = scratch / "mount.json", scratch / "output.csv"
-    shop = {"url": peer.url, "password_env": "TEST_SECRET"}
-    config.write_text(json.dumps({"source": "data", "connections": {"shop": shop}}))
+def time_loads(peer: Peer, rowfs: Path, config: Path, orders: Path) -> tuple[float, float]:
+    """Ours and the client's, each into an empty table."""
     export = {"name": "load", "export": {"from": "orders", "to": "shop", "table": "t", "mode": "append"}}
-    peer.ask(f"CREATE TABLE t ({COLUMNS})")
-    client_load = peer.time_client(peer.load.format(orders), output)
+    peer.ask("TRUNCATE t")
+    theirs = peer.time_client(peer.load.format(orders), Path(os.devnull))
     loaded = peer.ask(SUMMARY)
     peer.ask("TRUNCATE t")
     with mounted(rowfs, config) as root:
         command = [str(rowfs), "submit", str(root), json.dumps(export), "--wait"]
-        load = timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
-        assert peer.ask(SUMMARY) == loaded, "the export differs from the client's"
-        client_dump = peer.time_client(peer.dump, output)
-        dump = time_view(root, json.dumps({"name": "v", "import": {"from": "shop", "table": "t"}}), "v.csv")
-        loop = timed(lambda: peer.fetch_in_python(output))
-        assert filecmp.cmp(root / "views/v.csv", output, shallow=False), "the import differs from the driver's"
-    client = peer.client[0]
-    return all(
-        [
-            report(f"export to {name}", load, client_load, client, MOST_OF_CLIENT),
-            report(f"import of {name}", dump, client_dump, client, MOST_OF_CLIENT),
-            report(f"import of {name}", dump, loop, "Python", 1 / LEAST_OVER_PYTHON),
-        ]
-    )
+        ours = timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
+    assert peer.ask(SUMMARY) == loaded, "the export differs from the client's"
+    return ours, theirs
+
+
+def time_dumps(peer: Peer, rowfs: Path, config: Path, expected: Path) -> tuple[float, float]:
+    """Ours and the client's, each into a new file."""
+    with tempfile.NamedTemporaryFile(dir=config.parent) as output:
+        theirs = peer.time_client(peer.dump, Path(output.name))
+    with mounted(rowfs, config) as root:
+        ours = time_view(root, json.dumps({"name": "v", "import": {"from": "shop", "table": "t"}}), "v.csv")
+        assert filecmp.cmp(root / "views/v.csv", expected, shallow=False), "the import differs from the driver's"
+    return ours, theirs
+
+
+def best(runs: int, race: Callable[[], tuple[float, float]]) -> tuple[float, float]:
+    times = [race() for _ in range(runs)]
+    return min(ours for ours, _ in times), min(theirs for _, theirs in times)
+
+
+def measure(name: str, peer: Peer, rowfs: Path, orders: Path, runs: int) -> bool:
+    scratch = orders.parent.parent
+    config, fetched = scratch / "mount.json", scratch / "fetched.csv"
+    shop = {"url": peer.url, "password_env": "TEST_SECRET"}
+    config.write_text(json.dumps({"source": "data", "connections": {"shop": shop}}))
+    peer.ask(f"CREATE TABLE t ({COLUMNS})")
+    load, client_load = best(runs, lambda: time_loads(peer, rowfs, config, orders))
+    holds = report(f"export to {name}", load, client_load, peer.client[0], MOST_OF_CLIENT)
+    loop = timed(lambda: peer.fetch_in_python(fetched))
+    dump, client_dump = best(runs, lambda: time_dumps(peer, rowfs, config, fetched))
+    holds &= report(f"import of {name}", dump, client_dump, peer.client[0], MOST_OF_CLIENT)
+    return report(f"import of {name}", dump, loop, "Python", 1 / LEAST_OVER_PYTHON) and holds
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server", choices=SERVERS, action="append", help="by default, each")
     parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--runs", type=int, default=3, help="the best counts; the Python loop runs once")
     parser.add_argument("--rowfs", type=Path, default=Path("build/rowfs"))
     options = parser.parse_args()
     os.environ.update(ENV)
@@ -146,7 +163,7 @@ def main() -> int:
         for name in options.server or SERVERS:
             kind, flags, reach = SERVERS[name]
             with kind(*flags).running() as server:
-                holds &= measure(name, reach(server), options.rowfs.resolve(), orders)
+                holds &= measure(name, reach(server), options.rowfs.resolve(), orders, options.runs)
     return int(not holds)
 
 

@@ -39,6 +39,7 @@ int table_create(struct table_export *target, const char *table, struct error *e
 
 int table_load(struct table_export *target, const char *table, struct error *err)
 {
+    target->staged->rows.read_once = true;
     return database_load(target->db, &(struct load){table, target->staged->columns, &target->staged->rows}, err);
 }
 

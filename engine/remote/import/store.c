@@ -146,6 +146,7 @@ int import_store_commit(struct import_store *store, const struct schema *schema,
     json_decref(store->manifest);
     store->manifest = json_incref(notes);
     store->schema = *schema;
+    store->rows.read_once = store->rows.lasting;
     return 0;
 }
 

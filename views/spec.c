@@ -94,8 +94,10 @@ int spec_parse(struct spec *spec, json_t *json, struct error *err)
         options_choice(json, "on_error", (const char *const[]){"fail", "skip", NULL}, &skips, err) < 0 ||
         options_choice(json, "engine", (const char *const[]){"local", "spark", NULL}, &on_spark, err) < 0)
         return -1;
-    if (on_spark)
-        return error_set(err, EINVAL, "this version of rowfs cannot run a view on spark");
+    if (on_spark && (spec->kind->act || spec->kind->refreshed))
+        return error_set(err, EINVAL, "an %s cannot run on spark: it moves rows through this machine",
+                         spec->kind->name);
+    spec->on_spark = on_spark;
     spec->limit = (uint64_t)limit;
     spec->skips = skips;
     return expect_check_keys(spec, err);

@@ -26,6 +26,7 @@ struct spec { /* read-only once parsed */
     struct output_options output;
     uint64_t limit; /* or UINT64_MAX */
     bool skips;     /* "on_error":"skip" */
+    bool on_spark;
 };
 
 /* Takes a reference to json. Release the spec on failure too. */

@@ -12,7 +12,8 @@ struct derive_input {
     const struct part *parts; /* NULL for a view */
     size_t part_count;
     json_t *options;
-    bool is_json; /* its files are parsed as they stand, and `scan` is not run */
+    const char *version; /* changes whenever its rows may have */
+    bool is_json;        /* its files are parsed as they stand, and `scan` is not run */
     /* The columns of `scan` that make the key, with the whole row as the value. With none, the rows are of key, value
      * and deleted. */
     const char **key;
@@ -43,7 +44,8 @@ struct derive_table {
     uint32_t number; /* its place in the chain */
     uint32_t size;   /* elements in the keys of a reduce or a subtable; else 0 */
     bool skips;      /* bad lines of an input are set aside */
-    bool is_own;     /* it stands in the spec of the view being made, so its counters and rejects are that view's */
+    bool is_subtable;
+    bool is_own; /* it stands in the spec of the view being made, so its counters and rejects are that view's */
 
     struct derive_input input;
     struct derive_rule *rules;

@@ -285,3 +285,8 @@ const struct expr *project_column(const struct plan *project, uint32_t column, b
     *copied = is_copied((const struct project *)project, column);
     return ((const struct project *)project)->columns[column].expr;
 }
+
+enum use project_input_use(const struct plan *project, uint32_t column, enum use use)
+{
+    return copied_want((const struct project *)project, (struct want){column, use}).use;
+}

@@ -25,4 +25,6 @@ struct plan *project_result_plan(struct arena *arena, const struct plan *input, 
 
 /* A project's expression for one column. *copied says that it only passes an input column on. */
 const struct expr *project_column(const struct plan *project, uint32_t column, bool *copied);
+/* How a copied column uses its input's, given how it is used itself. */
+enum use project_input_use(const struct plan *project, uint32_t column, enum use use);
 #endif

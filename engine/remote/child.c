@@ -56,6 +56,12 @@ int child_start(struct child *child, const struct child_command *command, struct
     return error_errno(err, "cannot start '%s'", command->program);
 }
 
+bool child_has_exited(const struct child *child)
+{
+    siginfo_t ended = {0};
+    return waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid;
+}
+
 int child_end(struct child *child, bool finished)
 {
     int status = 0;

@@ -20,6 +20,8 @@ struct child_command {
 
 /* It starts in a process group of its own, with no other descriptors. */
 int child_start(struct child *child, const struct child_command *command, struct error *err);
+/* Whether it has exited, leaving it for child_end. */
+bool child_has_exited(const struct child *child);
 /* Kills the group unless `finished`, waits for the child, and returns its status as waitpid gives it. */
 int child_end(struct child *child, bool finished);
 #endif

@@ -147,6 +147,7 @@ static json_t *gather_places(struct fence *fence)
         {conf->state_dir, "."}, {conf->state_dir, LAYOUT_JOURNAL}, {conf->state_dir, LAYOUT_JOBS}};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         status |= add_path(conf, places, own[i][0], own[i][1]);
+    status |= add_path(conf, places, conf->base_dir, json_string_value(json_object_get(conf->spark, "staging")));
     json_object_foreach (conf->connections, name, connection) {
         status |=
             add_path(conf, places, conf->base_dir, json_string_value(json_object_get(connection, "password_file")));

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "views/clock.h"
-#include "views/state.h"
+#include "views/planning/shelf.h"
 #include "views/storage/layout.h"
 
 #define MOST_QUICK_LOOKS 64
@@ -147,6 +147,7 @@ void job_release(struct job *job)
     if (job->discarded && job->workspace->store) {
         remove_dir(job, job->workspace->conf->state_dir);
         remove_dir(job, job->workspace->conf->cache_dir);
+        shelf_discard(job);
     }
     spec_release(&job->spec);
     json_decref(job->configured);

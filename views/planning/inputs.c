@@ -1,6 +1,7 @@
 /* The entries of `from`. An entry gives a name and options, never a path, so a spec reaches only what the mount has. */
 #include "engine/base/options.h"
-#include "views/planning/planner.h"
+#include "views/kinds/derived.h"
+#include "views/planning/cluster.h"
 
 #define MAX_INPUTS 1000
 #define MAX_OWN_KEYS 16
@@ -69,10 +70,20 @@ static int open_input(struct planning *planning, struct origin *origin, json_t *
 {
     struct planning_state *state = planning->state;
     uint64_t bytes = 0;
-    struct table *table = origin->job ? open_view(planning, origin, options, &bytes, err)
-                                      : planner_open_dataset(state->planner, origin, options, &bytes, err);
+    const char *subtable = json_string_value(json_object_get(options, "table"));
+    if (origin->job && subtable && json_object_size(options) == 1)
+        return (out->plan = derived_plan_subtable(planning, origin, subtable, err)) ? 0 : -1;
+    struct table *table = NULL;
+    int chained = origin->job && !json_object_size(options)
+                      ? cluster_chain(planning, origin, &out->plan, &table, &bytes, err)
+                      : 0;
+    if (chained < 0)
+        return -1;
+    if (!chained)
+        table = origin->job ? open_view(planning, origin, options, &bytes, err)
+                            : planner_open_dataset(state->planner, origin, options, &bytes, err);
     struct table_use *use = table ? arena_array(planning->arena, struct table_use, 1, err) : NULL;
-    if (!use || !(out->plan = scan_plan(planning->arena, table, err)))
+    if (!use || (!chained && !(out->plan = scan_plan(planning->arena, table, err))))
         return -1;
     *use = (struct table_use){state->uses, out->name, table};
     state->uses = use;

@@ -1,6 +1,6 @@
 /* What a name in a spec means. In order: the view or dataset with exactly that name; one with it in another case; a
- * table as FILE.TABLE; a table by its bare name. The name as written is recorded as an input even when it matched
- * nothing, so that a result goes stale if it starts to. */
+ * subtable as VIEW.PREFIX; a table as FILE.TABLE; a table by its bare name. The name as written is recorded as an input
+ * even when it matched nothing, so that a result goes stale if it starts to. */
 #include <strings.h>
 
 #include "engine/base/options.h"
@@ -102,6 +102,11 @@ static int find_matches(struct search *search, const json_t *names, size_t datas
         nearest_offer(&search->nearest, name);
         if (!strcasecmp(name, search->wanted))
             add_match(search, name, NULL);
+    }
+    for (size_t i = dataset_count; !search->count && i < json_array_size(names); i++) {
+        const char *view = json_string_value(json_array_get(names, i));
+        if (is_qualified_by(search->wanted, view))
+            add_match(search, view, search->wanted + strlen(view) + 1);
     }
     for (int bare = 0; bare <= 1 && !search->count; bare++) {
         for (size_t i = 0; i < dataset_count; i++) {

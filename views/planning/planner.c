@@ -4,6 +4,7 @@
 #include "engine/base/options.h"
 #include "engine/ops/basic.h"
 #include "views/expect/expect.h"
+#include "views/planning/cluster.h"
 
 /* A column that is selected twice gets a second name, and one with no name is called by its new position. */
 static int name_selected(struct plan *plan, struct arena *arena, struct error *err)
@@ -112,6 +113,7 @@ static int plan_once(struct planner *planner, struct origin *view, enum plan_pur
     *out = (struct blueprint){0};
     planner->bad_data = false;
     planner->round++;
+    planner->chained = planner->depth ? planner->chained : 0;
     if (prepare(planner, view, purpose, out, err) < 0)
         return -1;
     planner->depth++;
@@ -120,13 +122,30 @@ static int plan_once(struct planner *planner, struct origin *view, enum plan_pur
     if (!out->plan)
         return -1;
     bool columns_unknown = purpose == PLAN_CHECK && !out->plan->schema.count;
-    return purpose == PLAN_DROPPED || columns_unknown ? 0 : apply_shared_keys(out, spec, err);
+    if (purpose == PLAN_DROPPED || columns_unknown)
+        return 0;
+    if (!spec->on_spark || purpose == PLAN_CHAINED)
+        return apply_shared_keys(out, spec, err);
+    bool early = cluster_stops_at_kind(out);
+    if ((!early && apply_shared_keys(out, spec, err) < 0) || cluster_place(out, err) < 0)
+        return -1;
+    return early ? apply_shared_keys(out, spec, err) : 0;
+}
+
+static int plan_view(struct planner *planner, struct origin *view, enum plan_purpose purpose, struct blueprint *out,
+                     struct error *err)
+{
+    int status = plan_once(planner, view, purpose, out, err);
+    if (status == 0 || err->code != ERROR_REDO)
+        return status;
+    blueprint_release(out);
+    return plan_once(planner, view, purpose, out, err);
 }
 
 int planner_plan(struct planner *planner, struct origin *view, enum plan_purpose purpose, struct blueprint *out,
                  struct error *err)
 {
-    int status = plan_once(planner, view, purpose, out, err);
+    int status = plan_view(planner, view, purpose, out, err);
     if (status == 0 || err->code != ENXIO)
         return status;
     if (out->planning.state->empty_input) {
@@ -144,7 +163,7 @@ int planner_plan(struct planner *planner, struct origin *view, enum plan_purpose
     if (found <= 0)
         return -1;
     blueprint_release(out);
-    return plan_once(planner, view, purpose, out, err);
+    return plan_view(planner, view, purpose, out, err);
 }
 
 static int describe_uses(const struct table_use *use, json_t *inputs)

@@ -14,7 +14,8 @@ struct planner { /* set the first three, and leave the rest zero */
     bool bad_data; /* the last failure was the fault of the data or of another view, not of the spec */
     json_t *learned;
     struct opened *tables;
-    unsigned round, depth;
+    struct cached_shelf *shelves;
+    unsigned round, depth, chained;
     struct arena arena;
 };
 
@@ -45,6 +46,7 @@ enum plan_purpose {
     PLAN_CHECK,   /* only to see that the spec is good */
     PLAN_ROWS,    /* the view's rows */
     PLAN_DROPPED, /* the rows that it leaves out */
+    PLAN_CHAINED, /* its rows, for a view on Spark to take into its own plan */
 };
 
 /* Plans a view. Release the blueprint on failure too, and before the planner. */

@@ -15,8 +15,7 @@ static int await_exit(const struct child *child, const struct export *export, ch
 {
     size_t size = 0;
     for (int64_t heard_at = wait_clock();;) {
-        siginfo_t ended = {0};
-        bool exited = waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid;
+        bool exited = child_has_exited(child);
         if (size > TAIL_BYTES / 2)
             memmove(tail, tail + size - TAIL_BYTES / 2, TAIL_BYTES / 2);
         size = MIN(size, TAIL_BYTES / 2);

@@ -59,10 +59,20 @@ struct derive_chain {
     const struct derive_table *result;
     const struct expr_connector *sql;
     json_t *specs; /* all that defines it, so that what was kept for another definition is not used */
+    /* Set where another engine computes the tables: a plan for the result's keys and values as tidy JSON, in key order.
+     * Then `specs` holds the inputs' versions too, and nothing is incremental. */
+    const struct plan *remote;
 };
 
 /* The chain that a plan computes, or NULL if it is another operator. */
 const struct derive_chain *derive_chain_of(const struct plan *plan);
+/* Whether two rows of a map may emit one key. */
+bool derive_map_may_collide(const struct derive_table *table);
+/* Rules that read the same rows are applied together, by the one that leads them. */
+bool derive_rules_read_alike(const struct derive_rule *a, const struct derive_rule *b);
+bool derive_rule_leads(const struct derive_table *table, const struct derive_rule *rule);
+/* The name of the counter that a table keeps, or NULL. */
+const char *derive_counter_name(const struct derive_table *table);
 /* As the manual spells it, or NULL for a rule or reduce that is made of expressions. */
 const char *map_act_name(const struct map_act *act);
 const char *reduce_act_name(const struct reduce_act *act);

@@ -101,28 +101,12 @@ static void derive_close(struct stream *stream)
     update_release(&self->update);
 }
 
-static const char *counter_name(const struct derive_table *table)
-{
-    for (uint32_t i = 0; i < table->rule_count; i++)
-        if (table->rules[i].prefix)
-            return "unmatched";
-    return table->kind == DERIVE_INPUT ? "rejected" : table->kind == DERIVE_REDUCE ? "left_out" : NULL;
-}
-
 static void report(const struct update *update)
 {
     update->shelf->rows_read += update->rows_read;
     update->run->control->rows_in += update->shelf->rows_read;
-    for (const struct stage *stage = update->stages; stage < update->stages + update->chain->count; stage++) {
-        const char *name = counter_name(stage->table);
-        json_t *count;
-        if (!stage->table->is_own)
-            continue;
-        if (name)
-            run_count(update->run, name, NULL, (uint64_t)stage->counter);
-        json_object_foreach (json_object_get(stage->notes, "counters"), name, count)
-            run_count(update->run, name, NULL, (uint64_t)json_integer_value(count));
-    }
+    for (uint32_t i = 0; i < update->chain->count; i++)
+        stage_report(&update->stages[i]);
 }
 
 static int check_types(const struct schema *schema, const struct census *census, struct error *err)
@@ -196,7 +180,9 @@ struct plan *derive_plan(struct arena *arena, const struct derive_chain *chain, 
     uint32_t count = 0;
     if (!scans || !columns)
         return NULL;
-    for (uint32_t i = 0; i < chain->count; i++)
+    if (chain->remote)
+        scans[count++] = chain->remote;
+    for (uint32_t i = 0; !chain->remote && i < chain->count; i++)
         if (chain->tables[i]->kind == DERIVE_INPUT)
             scans[count++] = chain->tables[i]->input.scan;
     struct derive *derive =

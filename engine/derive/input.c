@@ -62,12 +62,15 @@ int input_gather(struct input_state *input, unsigned worker, const struct input_
 {
     const struct pair *read = &input->lanes[worker].reader.pair;
     struct pair pair = {.key = read->key};
+    struct sink *listener = input->stage->listener;
+    uint64_t order = (uint64_t)(file - input->files) << ORIGIN_PLACE_BITS | place;
+    if (unlikely(listener))
+        return listener->take(listener, worker, &(struct pair){read->key, read->value, .origin = order}, err);
     if (!input->located) {
         pair.value = read->value;
         pair.origin = file->number << ORIGIN_PLACE_BITS | line;
     }
-    return gather_add(&input->rows, worker, &pair, ~((uint64_t)(file - input->files) << ORIGIN_PLACE_BITS | place),
-                      err);
+    return gather_add(&input->rows, worker, &pair, ~order, err);
 }
 
 /* Settling which rows stand */

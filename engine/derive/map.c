@@ -40,7 +40,7 @@ struct mapping {
     size_t longest;
 };
 
-bool map_may_collide(const struct derive_table *table)
+bool derive_map_may_collide(const struct derive_table *table)
 {
     return table->rule_count != 1 || table->rules->act->merges;
 }
@@ -162,9 +162,17 @@ static int take_pair(struct pair_sink *sink, unsigned worker, const struct pair 
                        err);
 }
 
-static bool read_alike(const struct derive_rule *a, const struct derive_rule *b)
+bool derive_rules_read_alike(const struct derive_rule *a, const struct derive_rule *b)
 {
     return a->from == b->from && a->prefix == b->prefix;
+}
+
+bool derive_rule_leads(const struct derive_table *table, const struct derive_rule *rule)
+{
+    const struct derive_rule *first = table->rules;
+    while (!derive_rules_read_alike(first, rule))
+        first++;
+    return first == rule;
 }
 
 static int open_mapping(struct mapping *mapping, const struct derive_rule *first, struct error *err)
@@ -174,7 +182,7 @@ static int open_mapping(struct mapping *mapping, const struct derive_rule *first
     struct update *update = mapping->stage->update;
     struct run *run = update->run;
     for (const struct derive_rule *rule = first; rule < end; rule++)
-        mapping->rule_count += read_alike(rule, first);
+        mapping->rule_count += derive_rules_read_alike(rule, first);
     mapping->may_repeat = mapping->rule_count > 1 || first->act->repeats || first->each;
     mapping->longest = memory_record_limit(run->control->budget);
     if (!(mapping->lanes = run_array(run, struct map_lane, run->threads, err)) ||
@@ -183,7 +191,7 @@ static int open_mapping(struct mapping *mapping, const struct derive_rule *first
     struct map_call *call = mapping->calls;
     for (unsigned worker = 0; worker < run->threads; worker++) {
         for (const struct derive_rule *rule = first; rule < end; rule++) {
-            if (!read_alike(rule, first))
+            if (!derive_rules_read_alike(rule, first))
                 continue;
             *call = (struct map_call){rule,
                                       span_of(rule->field ? rule->field : ""),
@@ -222,10 +230,7 @@ static int replay(struct stage *stage, enum side side, struct sink *sink, struct
     int status = 0;
     stage->counted[side] = 0;
     for (const struct derive_rule *rule = rules; status == 0 && rule < rules + stage->table->rule_count; rule++) {
-        const struct derive_rule *first = rules;
-        while (!read_alike(first, rule))
-            first++;
-        if (first < rule)
+        if (!derive_rule_leads(stage->table, rule))
             continue;
         struct mapping mapping = {{take_row}, {take_pair}, stage, sink, .collision = collision};
         struct stage *from = update_stage(stage->update, rule->from);
@@ -265,7 +270,7 @@ static int store_added(void *context, struct task *task, struct pair *pair, uint
     struct storing *storing = context;
     struct stage *stage = storing->stage;
     struct run *run = task->pass->run;
-    if (!repeats && stage->old_count && map_may_collide(stage->table)) {
+    if (!repeats && stage->old_count && derive_map_may_collide(stage->table)) {
         struct layers kept = {stage->layers, stage->old_count + 1};
         int found = walk_open(task->walks, run, kept, err) < 0 ? -1 : walk_find(task->walks, pair->key, err);
         if (found < 0)

@@ -5,6 +5,7 @@
 #include "engine/derive/json_text.h"
 #include "engine/derive/keycode.h"
 #include "engine/derive/reduce.h"
+#include "engine/expr/sum.h"
 
 static char *scratch_room(struct fold *fold, size_t size)
 {
@@ -24,15 +25,28 @@ static int count_out(struct fold *fold, struct span *value)
     return to ? give_scratch(fold, integer_print(to, fold->rows), value) : -1;
 }
 
-/* Average */
+/* Average. The total is an exact sum, and after it the limbs of one that is wide. */
 
-#define EXACT_DECIMALS 9
-#define EXACT_UNIT 1000000000
-
-struct sum {
-    __int128 exact; /* in units of 10^-EXACT_DECIMALS, of the values that fit 64 bits in those or as they are */
-    long double rest;
+struct summing {
+    struct sum_room room;
+    struct fold *fold;
 };
+
+static int64_t *take_limbs(struct sum_room *room)
+{
+    struct buffer *total = &((struct summing *)room)->fold->total;
+    total->size += SUM_LIMBS * sizeof(int64_t);
+    return memset(total->data + sizeof(struct sum), 0, SUM_LIMBS * sizeof(int64_t));
+}
+
+/* The total may have moved, or have been stored and read back. */
+static struct sum *sum_of(const struct fold *fold)
+{
+    struct sum *sum = (struct sum *)fold->total.data;
+    if (sum_is_wide(sum))
+        sum->limbs = (int64_t *)(sum + 1);
+    return sum;
+}
 
 static int average_zero(struct fold *fold)
 {
@@ -42,22 +56,13 @@ static int average_zero(struct fold *fold)
 
 static int average_take(struct fold *fold, struct span value, int sign)
 {
-    struct sum *sum = (struct sum *)fold->total.data;
+    struct summing summing = {{take_limbs}, fold};
     struct number number;
-    int64_t whole;
     if (!json_text_is_number(value) || !number_read(value, '.', &number))
         return error_set(fold->err, EBADMSG, "Average needs a value that is a number, and not %.*s", SPAN_ARGS(value));
-    struct number scaled = number;
-    scaled.exponent += EXACT_DECIMALS;
-    if (number_to_integer(&number, &whole)) {
-        sum->exact += (__int128)sign * whole * EXACT_UNIT;
-    } else if (number_to_integer(&scaled, &whole)) {
-        sum->exact += (__int128)sign * whole;
-    } else {
-        sum->rest += number_to_double(&number);
-        fold->rounded = true;
-    }
-    return 0;
+    if (buffer_reserve(&fold->total, fold->memory, SUM_LIMBS * sizeof(int64_t), fold->err) < 0)
+        return -1;
+    return sum_add_number(sum_of(fold), &number, true, sign, &summing.room);
 }
 
 static int average_add(struct fold *fold, const struct pair *row)
@@ -72,18 +77,12 @@ static int average_subtract(struct fold *fold, const struct pair *row)
 
 static int average_out(struct fold *fold, struct span *value)
 {
-    const struct sum *sum = (const struct sum *)fold->total.data;
-    __int128 above = sum->exact, below = (__int128)fold->rows * EXACT_UNIT;
-    for (; above % 10 == 0 && below % 10 == 0; below /= 10)
-        above /= 10;
-    /* Where both are exact as doubles, one division rounds correctly; through a wider type it would round twice. */
-    bool narrow = !fold->rounded && MAX(MAX(above, -above), below) <= (__int128)1 << 53;
-    double mean = narrow ? (double)above / (double)below
-                         : (double)((long double)above / (long double)below + sum->rest / (long double)fold->rows);
-    if (!isfinite(mean))
+    struct sql_value mean;
+    sum_result(sum_of(fold), AGGREGATE_AVG, &mean);
+    if (mean.class != SQL_CLASS_REAL || !isfinite(mean.real))
         return error_set(fold->err, EBADMSG, "the values are too large for Average");
     char *to = scratch_room(fold, REAL_TEXT_MAX);
-    return to ? give_scratch(fold, double_print(to, mean), value) : -1;
+    return to ? give_scratch(fold, double_print(to, mean.real), value) : -1;
 }
 
 /* KeyPair. The total is key codes, one after another, and those in its first `sorted` bytes are in order. */
@@ -117,7 +116,7 @@ static int sort_codes(struct fold *fold)
 
 static int key_pair_add(struct fold *fold, const struct pair *row)
 {
-    struct span first, last;
+    struct span first, last = {row->key.data, 0}; /* an empty array has none */
     /* The rows of a group come in key order, so elements right after its key are in order and distinct. */
     bool in_order = keycode_elements(row->key, &first, &last) == fold->stage->table->size + 1 && !fold->shuffled;
     if (buffer_append(&fold->total, fold->memory, last.data, last.size, fold->err) < 0)

@@ -51,11 +51,31 @@ int stage_blame(const struct stage *stage, const struct pair *pair, struct error
     return file ? error_locate(err, file, pair->origin & ORIGIN_PLACE_MASK, 0) : -1;
 }
 
+const char *derive_counter_name(const struct derive_table *table)
+{
+    for (uint32_t i = 0; i < table->rule_count; i++)
+        if (table->rules[i].prefix)
+            return "unmatched";
+    return table->kind == DERIVE_INPUT ? "rejected" : table->kind == DERIVE_REDUCE ? "left_out" : NULL;
+}
+
+void stage_report(const struct stage *stage)
+{
+    const char *name = derive_counter_name(stage->table);
+    json_t *count;
+    if (!stage->table->is_own)
+        return;
+    if (name)
+        run_count(stage->update->run, name, NULL, (uint64_t)stage->counter);
+    json_object_foreach (json_object_get(stage->notes, "counters"), name, count)
+        run_count(stage->update->run, name, NULL, (uint64_t)json_integer_value(count));
+}
+
 static void choose_stored(struct update *update, const struct derive_table *table)
 {
     update_stage(update, table)->stored = table == update->chain->result || table->is_subtable ||
                                           table->kind == DERIVE_REDUCE ||
-                                          (table->kind == DERIVE_MAP && map_may_collide(table));
+                                          (table->kind == DERIVE_MAP && derive_map_may_collide(table));
     if (table->kind == DERIVE_REDUCE && reduce_needs_rows(table))
         update_stage(update, table->reduce.from)->stored = true;
     for (uint32_t i = 0; i < table->rule_count; i++)
@@ -105,16 +125,22 @@ static int absorb_change(struct stage *stage, struct error *err)
     return status;
 }
 
+static int update_one(struct stage *stage, struct error *err)
+{
+    const struct derive_chain *chain = stage->update->chain;
+    if (chain->remote)
+        return stage->table == chain->result ? remote_update(stage, err) : 0;
+    if (stage->table->kind == DERIVE_MAP)
+        return stage->stored ? map_update(stage, err) : 0;
+    return stage->table->kind == DERIVE_INPUT ? input_update(stage, err) : reduce_update(stage, err);
+}
+
 static int update_stages(struct update *update, struct error *err)
 {
     struct stage *end = update->stages + update->chain->count;
-    for (struct stage *stage = update->stages; stage < end; stage++) {
-        enum derive_kind kind = stage->table->kind;
-        if ((kind == DERIVE_INPUT && input_update(stage, err) < 0) ||
-            (kind == DERIVE_REDUCE && reduce_update(stage, err) < 0) ||
-            (kind == DERIVE_MAP && stage->stored && map_update(stage, err) < 0))
+    for (struct stage *stage = update->stages; stage < end; stage++)
+        if (update_one(stage, err) < 0)
             return -1;
-    }
     for (struct stage *stage = update->stages; stage < end; stage++) {
         stage->counter += stage->counted[ADDED] - stage->counted[REMOVED];
         if (absorb_change(stage, err) < 0)

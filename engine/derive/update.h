@@ -22,6 +22,7 @@ struct stage {
     int64_t counter, counted[SIDES]; /* of unmatched or left-out rows: before, and in the change */
     json_t *before, *notes;          /* an input's own part of the old ledger, which is borrowed, and of the new */
     struct input_state *input;
+    struct sink *listener; /* if set, it takes an input's rows as they are read, and none is stored */
 };
 
 struct update {
@@ -83,6 +84,8 @@ int stage_replay(struct stage *stage, enum side side, struct sink *sink, struct 
 int stage_check_size(const struct stage *stage, size_t size, struct error *err);
 /* Adds the table, and the key, file and line of a row that it read, to a fault in the data. Returns -1. */
 int stage_blame(const struct stage *stage, const struct pair *pair, struct error *err);
+/* Adds the counters of one of the view's own tables to the run's. */
+void stage_report(const struct stage *stage);
 /* The file of an origin, or NULL if it has none. */
 const char *update_file_name(const struct update *update, uint64_t origin);
 
@@ -92,11 +95,13 @@ bool input_is_located(const struct stage *stage);
 int input_replay(struct stage *stage, struct sink *sink, struct error *err);
 void input_release(struct stage *stage);
 
-bool map_may_collide(const struct derive_table *table);
 int map_update(struct stage *stage, struct error *err);
 /* stage_replay, by applying the rules again. */
 int map_replay(struct stage *stage, enum side side, struct sink *sink, struct error *err);
 
 bool reduce_needs_rows(const struct derive_table *table);
 int reduce_update(struct stage *stage, struct error *err);
+
+/* Stores the rows of the chain's `remote`. */
+int remote_update(struct stage *stage, struct error *err);
 #endif

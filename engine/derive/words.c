@@ -5,10 +5,10 @@
 #include <utf8proc.h>
 
 /* In order, for bsearch. docs/derived.md lists them. */
-static const char STOP_WORDS[][8] = {"a",     "an",    "and",  "are",  "as", "at",   "be",   "but",   "by",
-                                     "for",   "if",    "in",   "into", "is", "it",   "no",   "not",   "of",
-                                     "on",    "or",    "s",    "such", "t",  "that", "the",  "their", "then",
-                                     "there", "these", "they", "this", "to", "was",  "will", "with"};
+const char words_stopped[WORDS_STOPPED][8] = {"a",     "an",    "and",  "are",  "as", "at",   "be",   "but",   "by",
+                                              "for",   "if",    "in",   "into", "is", "it",   "no",   "not",   "of",
+                                              "on",    "or",    "s",    "such", "t",  "that", "the",  "their", "then",
+                                              "there", "these", "they", "this", "to", "was",  "will", "with"};
 
 static int compare_words(const void *word, const void *listed)
 {
@@ -58,7 +58,7 @@ int words_next(struct words *words, struct account *memory, struct span *text, s
     do
         status = take_letters(words, memory, text, err);
     while (status > 0 &&
-           bsearch(words->lower.data, STOP_WORDS, COUNT_OF(STOP_WORDS), sizeof *STOP_WORDS, compare_words));
+           bsearch(words->lower.data, words_stopped, WORDS_STOPPED, sizeof *words_stopped, compare_words));
     if (status <= 0)
         return status;
     if (!words->stemmer && !(words->stemmer = sb_stemmer_new("porter", "UTF_8")))

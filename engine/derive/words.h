@@ -4,6 +4,9 @@
 #define ROWFS_DERIVE_WORDS_H
 #include "engine/base/memory.h"
 
+#define WORDS_STOPPED 35
+extern const char words_stopped[WORDS_STOPPED][8];
+
 struct words { /* for one thread; all zero is ready for use */
     struct sb_stemmer *stemmer;
     struct buffer lower;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine/base/file.h"
+#include "engine/derive/definition.h"
 #include "engine/input/table.h"
 #include "engine/spark/supply.h"
 #include "engine/value/key_inline.h"
@@ -31,7 +32,8 @@ bool supply_may_stay(const struct source *source)
 {
     const struct schema *schema = &source->scan->schema;
     size_t count;
-    bool may = scan_parts(source->scan, &count) && count && schema->count && scan_delimiter(source->scan) >= 0;
+    bool may = !source->table && !derive_chain_of(source->scan) && scan_parts(source->scan, &count) && count && schema->count &&
+               scan_delimiter(source->scan) >= 0;
     for (uint32_t i = 0; i < schema->count; i++)
         may &= schema->columns[i].type.flavor != FLAVOR_BINARY;
     for (uint32_t i = 0; i < source->fields.count; i++)
@@ -258,10 +260,10 @@ int supply_in_place(struct source *source, struct arena *arena, const struct sta
 
 bool supply_is_unchanged(const struct source *source)
 {
-    size_t count;
-    const struct part *parts = scan_parts(source->scan, &count);
+    size_t count = 0;
+    const struct part *parts = source->layout.in_place ? scan_parts(source->scan, &count) : NULL;
     struct stat now;
-    for (size_t i = 0; source->layout.in_place && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         if (stat(parts[i].path, &now) < 0 || now.st_size != parts[i].status.st_size)
             return false;
     return true;

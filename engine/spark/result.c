@@ -109,7 +109,7 @@ static struct chunk *print_marked(struct result *self, struct chunk *from, struc
             if (cell.size > 2 && cell.data[0] == FORM_MARK) {
                 struct sql_value value = marked_value(cell);
                 class = value.class == SQL_CLASS_REAL && isinf(value.real) ? MAY_TEXT : 1U << value.class;
-                to = sql_print_number(to, &value);
+                to = cell.data[1] == 'd' ? double_print(to, value.real) : sql_print_number(to, &value);
             } else {
                 to = copy_over(to, cell.data, cell.size);
             }

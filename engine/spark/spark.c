@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "engine/base/options.h"
+#include "engine/derive/definition.h"
 #include "engine/ops/basic.h"
 #include "engine/spark/application.h"
 #include "engine/spark/result.h"
@@ -72,7 +73,7 @@ static int supply(struct spark_stream *self, struct run *run, struct error *err)
         bool may_stay = source->layout.in_place && !run->reject;
         source->layout.in_place = false;
         int stays = may_stay ? supply_in_place(source, self->spark->arena, &self->staging, run, err) : 0;
-        if (stays < 0 || (!stays && supply_copy(source, &self->staging, run, err) < 0))
+        if (stays < 0 || (!stays && (source->table ? supply_pairs : supply_copy)(source, &self->staging, run, err) < 0))
             return -1;
     }
     return 0;
@@ -197,4 +198,20 @@ const struct plan *spark_chained_plan(struct arena *arena, const struct plan *pl
     if (chained)
         chained->schema = *schema;
     return chained;
+}
+
+const struct plan *spark_derived_plan(struct arena *arena, const struct derive_chain *chain,
+                                      const struct spark_options *options, struct error *err)
+{
+    static const struct plan_ops ops = {.name = TRANSLATE_DERIVED};
+    static struct column columns[] = {{"key", .type = {.kind = TYPE_TEXT}}, {"value", .type = {.kind = TYPE_TEXT}}};
+    struct derived_tables *tables = plan_new(arena, sizeof *tables, &ops, NULL, 0, err);
+    if (!tables)
+        return NULL;
+    tables->plan.schema = (struct schema){columns, .count = COUNT_OF(columns)};
+    tables->chain = chain;
+    for (uint32_t i = 0; i < chain->count; i++)
+        if (chain->tables[i]->kind == DERIVE_INPUT)
+            tables->plan.bytes_hint += chain->tables[i]->input.scan->bytes_hint;
+    return spark_plan(arena, &tables->plan, options, err);
 }

@@ -22,6 +22,10 @@ const struct plan *spark_plan(struct arena *arena, const struct plan *plan, cons
 /* Stands for another view, whose plan joins the reader's application. `schema` is what a scan of it would have. */
 const struct plan *spark_chained_plan(struct arena *arena, const struct plan *plan, const struct schema *schema,
                                       struct error *err);
+/* spark_plan for the `remote` of a chain of derived tables. */
+struct derive_chain;
+const struct plan *spark_derived_plan(struct arena *arena, const struct derive_chain *chain,
+                                      const struct spark_options *options, struct error *err);
 /* Whether a view may take in the Spark views that it reads. */
 bool spark_may_chain(const json_t *learned, const char *view);
 #endif

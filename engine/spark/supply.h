@@ -23,4 +23,10 @@ bool supply_is_unchanged(const struct source *source);
 
 /* A line for each row, with a comma before each field. A field that starts with a quote is hex from there on. */
 int supply_copy(const struct source *source, const struct staging *staging, struct run *run, struct error *err);
+
+/* pairs.c */
+
+/* A line for each row of source->table: a number that is greatest for the row that stands, its key and its value, with
+ * tabs between. The two are tidy JSON, and a deletion's value is empty. */
+int supply_pairs(const struct source *source, const struct staging *staging, struct run *run, struct error *err);
 #endif

@@ -5,6 +5,7 @@
 #include "engine/base/options.h"
 #include "engine/derive/line.h"
 #include "engine/sql/session.h"
+#include "views/planning/cluster.h"
 #include "views/planning/shelf.h"
 
 struct link { /* a table that is in the chain already */
@@ -205,9 +206,9 @@ const struct derive_table *chaining_subtable(struct chaining *chaining, const ch
     return add_link(chaining, link, err);
 }
 
-static bool is_on_spark(const json_t *spec)
+static bool is_on_spark(const struct planning *planning)
 {
-    const char *engine = json_string_value(json_object_get(spec, "engine"));
+    const char *engine = json_string_value(json_object_get(planning->spec, "engine"));
     return engine && strcmp(engine, "spark") == 0;
 }
 
@@ -215,7 +216,8 @@ static bool is_on_spark(const json_t *spec)
 static bool is_link(const struct chaining *chaining, const struct spec *spec)
 {
     return (spec->kind == &map_kind || spec->kind == &reduce_kind) && !json_object_get(spec->json, "select") &&
-           spec->limit == UINT64_MAX && is_on_spark(spec->json) == is_on_spark(chaining->planning->spec);
+           spec->limit == UINT64_MAX && spec->on_spark == is_on_spark(chaining->planning) &&
+           cluster_may_chain(chaining->planning);
 }
 
 static const struct derive_table *find_source(struct chaining *chaining, json_t *entry, const char *subtable,
@@ -277,6 +279,8 @@ static const struct plan *plan_chain(struct planning *planning, struct origin *v
         *err = chaining.fault;
         return NULL;
     }
+    if (is_on_spark(planning) && cluster_place_chain(planning, chain, err) < 0)
+        return NULL;
     struct shelf *shelf = shelf_find(state->planner, state->view->job, subtable ? chain->result->name : "", err);
     return shelf ? derive_plan(planning->arena, chain, shelf, err) : NULL;
 }

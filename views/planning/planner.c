@@ -124,7 +124,7 @@ static int plan_once(struct planner *planner, struct origin *view, enum plan_pur
     bool columns_unknown = purpose == PLAN_CHECK && !out->plan->schema.count;
     if (purpose == PLAN_DROPPED || columns_unknown)
         return 0;
-    if (!spec->on_spark || purpose == PLAN_CHAINED)
+    if (!spec->on_spark || purpose == PLAN_CHAINED || derive_chain_of(out->plan))
         return apply_shared_keys(out, spec, err);
     bool early = cluster_stops_at_kind(out);
     if ((!early && apply_shared_keys(out, spec, err) < 0) || cluster_place(out, err) < 0)

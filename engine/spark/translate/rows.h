@@ -12,7 +12,8 @@
 #include "engine/spark/translate/operand.h"
 #include "engine/value/key.h"
 
-/* Starts a carried cell that is not yet printed: i and an integer, or r and a real. No real cell starts so. */
+/* Starts a carried cell that is not yet printed: i and an integer, r and a real, or d and a real that keeps all its
+ * digits. No real cell starts so. */
 #define FORM_MARK '\r'
 /* Starts a staged number or term that is none; the text follows. */
 #define FORM_NO_NUMBER '!'
@@ -62,6 +63,8 @@ struct rows {
 struct source {
     struct source *next;
     const struct plan *scan;
+    /* Set for an input of derived tables. Its view has only f, an array of the fields of a line of supply_pairs. */
+    const struct derive_table *table;
     const char *name;      /* of its temporary view, which has the columns piece and line for its order */
     struct request fields; /* what that view must give, each as text or null */
     struct file_layout {
@@ -74,7 +77,10 @@ struct source {
 };
 
 typedef struct rows translate_fn(struct script *script, const struct plan *plan, const struct request *request);
-translate_fn translate_plan, translate_join, translate_dedup, translate_group;
+translate_fn translate_plan, translate_join, translate_dedup, translate_group, translate_derived;
+
+/* The source for a scan or, with `table`, for that input of derived tables. */
+struct source *translate_source(struct script *script, const struct plan *scan, const struct derive_table *table);
 
 /* request.c */
 

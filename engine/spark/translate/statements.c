@@ -45,6 +45,10 @@ static const char *define_source(struct script *script, const struct source *sou
 {
     const struct file_layout *layout = &source->layout;
     struct texts columns = {0};
+    if (source->table)
+        return script_printf(
+            script, "CREATE OR REPLACE TEMPORARY VIEW %s AS SELECT split(value, chr(9)) AS f FROM text.`file://%s/%s`",
+            source->name, directory, source->name);
     texts_add(script, &columns, "piece, line");
     for (uint32_t i = 0; i < source->fields.count; i++)
         texts_add_column(script, &columns, field_of(script, layout, i, source->fields.needs[i].column),

@@ -30,7 +30,7 @@ static struct request copy_request(struct script *script, const struct request *
     return copy;
 }
 
-static struct source *source_of(struct script *script, const struct plan *scan)
+struct source *translate_source(struct script *script, const struct plan *scan, const struct derive_table *table)
 {
     struct source **place = &script->sources;
     unsigned number = 1;
@@ -38,14 +38,14 @@ static struct source *source_of(struct script *script, const struct plan *scan)
         number++;
     if (!*place) {
         *place = script_array(script, struct source, 1);
-        **place = (struct source){.scan = scan, .name = script_printf(script, "input%u", number)};
+        **place = (struct source){.scan = scan, .table = table, .name = script_printf(script, "input%u", number)};
     }
     return *place;
 }
 
 static struct rows translate_scan(struct script *script, const struct plan *plan, const struct request *request)
 {
-    struct source *source = source_of(script, plan);
+    struct source *source = translate_source(script, plan, NULL);
     struct rows rows = {0};
     struct texts columns = {0};
     order_add(
@@ -200,11 +200,23 @@ static const struct {
     const char *op;
     translate_fn *translate;
 } operators[] = {
-    {"scan", translate_scan},      {"select", translate_select},     {"spool", translate_spool},
-    {"filter", translate_filter},  {"project", translate_project},   {"limit", translate_limit},
-    {"concat", translate_concat},  {"sort", translate_sort},         {"group", translate_group},
-    {"join", translate_join},      {"dedup", translate_dedup},       {"merge", translate_dedup},
-    {"override", translate_dedup}, {"check types", translate_typed}, {TRANSLATE_CHAINED, translate_chained},
+    {"scan", translate_scan},
+    {"select", translate_select},
+    {"spool", translate_spool},
+    {"filter", translate_filter},
+    {"project", translate_project},
+    {"limit", translate_limit},
+    {"concat", translate_concat},
+    {"sort", translate_sort},
+    {"group", translate_group},
+    {"join", translate_join},
+    {"dedup", translate_dedup},
+    {"merge", translate_dedup},
+    {"override", translate_dedup},
+    {"check types", translate_typed},
+    {TRANSLATE_CHAINED, translate_chained},
+    {"map", translate_scan},
+    {TRANSLATE_DERIVED, translate_derived},
 };
 
 struct rows translate_plan(struct script *script, const struct plan *plan, const struct request *request)

@@ -5,6 +5,12 @@
 
 /* The operator that stands for another view whose plan, its only input, is taken into this one. */
 #define TRANSLATE_CHAINED "chained view"
+/* The operator for a chain of derived tables, which gives what `remote` in engine/derive/definition.h must. */
+#define TRANSLATE_DERIVED "derived tables"
+struct derived_tables {
+    struct plan plan;
+    const struct derive_chain *chain;
+};
 
 /* Fills in a script for the wanted columns. A plan that cannot be translated fails with EINVAL and the reason, and
  * script->chained then says whether it took in other views. */

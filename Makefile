@@ -2,6 +2,9 @@
 # SANITIZE=address (with UBSan) or SANITIZE=thread builds into a directory of its own.
 VERSION := 0.1.0
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+ifeq ($(origin CC),default)
+CC := $(shell scripts/compiler)
+endif
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -B -m pytest -q -n auto --dist loadfile tests/integration
@@ -10,11 +13,11 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rowfs-tools
 PACKAGES := fuse3 sqlite3 jansson libxxhash zlib libisal libdeflate libzstd liblz4 liblzma libutf8proc
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WERROR ?= -Werror
-ROWFS_CFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DROWFS_VERSION='"$(VERSION)"' -I. -pthread \
-	-Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
+ROWFS_CFLAGS = -std=c23 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DROWFS_VERSION='"$(VERSION)"' -I. -pthread \
+	-Wall -Wextra $(WERROR) -Wshadow -Wmissing-prototypes $(PACKAGE_CFLAGS) $(SANITIZE_$(SANITIZE))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
-NEED_PACKAGES = $(if $(PACKAGE_LIBS),,$(error Libraries are missing: scripts/setup lists them, and `make demo` installs them))
+NEED_PACKAGES = $(if $(and $(PACKAGE_LIBS),$(MACHINE)),,$(error Packages are missing: scripts/setup lists them, and `make demo` installs them))
 LIBS := $(PACKAGE_LIBS) -lbz2 -lsnappy -lstemmer -lm -pthread
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -DROWFS_GUARDED_HEAP
 SANITIZE_thread := -fsanitize=thread
@@ -85,7 +88,7 @@ lint:
 
 .PHONY: lint-format lint-scripts
 lint-format:
-	@clang-format --dry-run --Werror $(shell find $(CODE_DIRS) tests -name '*.[ch]')
+	@clang-format-22 --dry-run --Werror $(shell find $(CODE_DIRS) tests -name '*.[ch]')
 
 lint-scripts:
 	PATH=$(TOOLS)/lint/bin:$$PATH; ruff check -q --no-cache . && ruff format -q --no-cache --check .
@@ -93,7 +96,7 @@ lint-scripts:
 	shellcheck packaging/completion.bash $(shell grep -rlIE '^.!/bin/(ba)?sh' .ci scripts tests examples)
 
 # A kernel is checked at the widest level too, where its intrinsics are.
-TIDY = clang-tidy --quiet $< -- $(ROWFS_CFLAGS)
+TIDY = clang-tidy-22 --quiet $< -- $(ROWFS_CFLAGS)
 $(BUILD)/%.tidy: %.c .clang-tidy $(shell find $(wildcard $(CODE_DIRS)) -name '*.h')
 	@mkdir -p $(@D) && { $(TIDY) $(if $(filter %_kernel.c,$<),&& $(TIDY) $(LEVEL_$(lastword $(LEVELS)))); } >$@.log 2>&1 \
 		|| { cat $@.log; exit 1; }

@@ -23,7 +23,7 @@ struct control_writer {
     pthread_mutex_t lock; /* guards the fields below */
     struct statements statements;
     struct draft *draft;
-    json_t *own_lines; /* NULL unless private */
+    json_t *own_lines; /* nullptr unless private */
     /* SQL that was taken at a close, and how to take it back. */
     json_t *provisional_line;
     char *undo;
@@ -54,7 +54,7 @@ static char *join_lines(const json_t *lines)
         size += json_string_length(line) + 1;
     char *text = malloc(size), *end = text;
     if (!text)
-        return NULL;
+        return nullptr;
     json_array_foreach (lines, index, line)
         end = stpcpy(stpcpy(end, json_string_value(line)), "\n");
     *end = '\0';
@@ -95,12 +95,12 @@ static void record_withdraw(struct control *control, const json_t *line)
     pthread_mutex_unlock(&control->lock);
 }
 
-/* Records an outcome, and returns its line for the caller to release. `err` is NULL for a success. */
+/* Records an outcome, and returns its line for the caller to release. `err` is nullptr for a success. */
 static json_t *report(struct control_writer *writer, const struct outcome *outcome, const struct error *err)
 {
     json_t *name = outcome->name ? json_text(span_of(outcome->name)) : json_null();
-    json_t *object = json_pack("{s:o, s:b, s:s*, s:o*}", "name", name, "ok", !err, "path", err ? NULL : outcome->path,
-                               "error", err ? error_to_json(err) : NULL);
+    json_t *object = json_pack("{s:o, s:b, s:s*, s:o*}", "name", name, "ok", !err, "path",
+                               err ? nullptr : outcome->path, "error", err ? error_to_json(err) : nullptr);
     char *text = json_dumps(object, JSON_COMPACT);
     json_t *line = json_string(text);
     free(text);
@@ -120,14 +120,14 @@ void outcome_release(struct outcome *outcome)
 
 static int submit(struct control_writer *writer, struct span statement, bool provisional)
 {
-    struct outcome outcome = {0};
+    struct outcome outcome = {};
     struct error err;
     bool taken = workspace_submit(writer->control->workspace, writer->draft, statement, &outcome, &err) == 0;
-    json_t *line = report(writer, &outcome, taken ? NULL : &err);
+    json_t *line = report(writer, &outcome, taken ? nullptr : &err);
     if (provisional) {
         writer->provisional_line = json_incref(line);
         writer->provisional_status = taken ? 0 : EINVAL;
-        writer->undo = taken && outcome.undo ? strdup(outcome.undo) : NULL;
+        writer->undo = taken && outcome.undo ? strdup(outcome.undo) : nullptr;
     }
     json_decref(line);
     outcome_release(&outcome);
@@ -138,13 +138,13 @@ static void forget_provisional(struct control_writer *writer)
 {
     json_decref(writer->provisional_line);
     free(writer->undo);
-    writer->provisional_line = NULL;
-    writer->undo = NULL;
+    writer->provisional_line = nullptr;
+    writer->undo = nullptr;
 }
 
 static void withdraw_provisional(struct control_writer *writer)
 {
-    struct outcome outcome = {0};
+    struct outcome outcome = {};
     struct error err;
     /* If another writer has built on the view meanwhile, it has to stay, and so does its line. */
     if (!writer->undo ||
@@ -183,7 +183,7 @@ static int take_statements(struct control_writer *writer, struct span data)
         if (submit(writer, statement, false))
             return EINVAL;
     if (found < 0) {
-        json_decref(report(writer, &(struct outcome){0}, &err));
+        json_decref(report(writer, &(struct outcome){}, &err));
         forget_provisional(writer);
         return EINVAL;
     }

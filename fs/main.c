@@ -59,19 +59,19 @@ static const struct command {
 };
 
 static const struct option long_options[] = {
-    {"foreground", no_argument, NULL, 'f'},
-    {"threads", required_argument, NULL, 't'},
-    {"memory", required_argument, NULL, 'm'},
-    {"cache-dir", required_argument, NULL, 'c'},
-    {"cache-size", required_argument, NULL, 'C'},
-    {"state-dir", required_argument, NULL, 's'},
-    {"wait", no_argument, NULL, 'w'},
-    {"check", no_argument, NULL, 'k'},
-    {"watch", no_argument, NULL, 'W'},
-    {"json", no_argument, NULL, 'j'},
-    {"options", required_argument, NULL, 'o'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    {"foreground", no_argument, nullptr, 'f'},
+    {"threads", required_argument, nullptr, 't'},
+    {"memory", required_argument, nullptr, 'm'},
+    {"cache-dir", required_argument, nullptr, 'c'},
+    {"cache-size", required_argument, nullptr, 'C'},
+    {"state-dir", required_argument, nullptr, 's'},
+    {"wait", no_argument, nullptr, 'w'},
+    {"check", no_argument, nullptr, 'k'},
+    {"watch", no_argument, nullptr, 'W'},
+    {"json", no_argument, nullptr, 'j'},
+    {"options", required_argument, nullptr, 'o'},
+    {"help", no_argument, nullptr, 'h'},
+    {},
 };
 
 static int print_overview(FILE *to, int exit_status)
@@ -97,7 +97,7 @@ static void print_names(const char *label, const char *(*name_at)(size_t index))
     putchar('\n');
 }
 
-static int print_version(void)
+static int print_version()
 {
     printf("rowfs %s\n", ROWFS_VERSION);
     print_names("reads:", table_format_at);
@@ -116,9 +116,9 @@ static bool add_fuse_options(struct arguments *arguments, const char *more)
 {
     char *earlier = arguments->fuse_options;
     if (asprintf(&arguments->fuse_options, "%s%s%s", earlier ? earlier : "", earlier ? "," : "", more) < 0)
-        arguments->fuse_options = NULL;
+        arguments->fuse_options = nullptr;
     free(earlier);
-    return arguments->fuse_options != NULL;
+    return arguments->fuse_options != nullptr;
 }
 
 static bool take_option(struct arguments *arguments, int letter, const char *value)
@@ -163,7 +163,7 @@ static int dispatch(const struct command *command, int argc, char **argv)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) /* each open view holds a descriptor */
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    struct arguments arguments = {0};
+    struct arguments arguments = {};
     int exit_status = parse_and_run(command, argc, argv, &arguments);
     free(arguments.fuse_options);
     if (fflush(stdout) != 0 && exit_status == EXIT_SUCCESS) {

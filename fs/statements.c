@@ -131,5 +131,5 @@ bool statements_hopeless(const struct statements *statements)
 void statements_release(struct statements *statements)
 {
     free(statements->text);
-    *statements = (struct statements){0};
+    *statements = (struct statements){};
 }

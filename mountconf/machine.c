@@ -21,14 +21,14 @@ static uint64_t read_limit(const char *path)
     uint64_t amount = read ? strtoull(line, &end, 10) : 0;
     if (!amount)
         return UINT64_MAX;
-    uint64_t period = strtoull(end, NULL, 10);
+    uint64_t period = strtoull(end, nullptr, 10);
     return period ? howmany(amount, period) : amount;
 }
 
 /* `controller` is "" for version 2 of control groups, whose line in /proc/self/cgroup names none. */
 static uint64_t group_limit(const char *controller, const char *limit_file)
 {
-    char line[PATH_MAX], marker[32], path[2 * PATH_MAX], *group = NULL;
+    char line[PATH_MAX], marker[32], path[2 * PATH_MAX], *group = nullptr;
     snprintf(marker, sizeof marker, ":%s:/", controller);
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups)
@@ -51,7 +51,7 @@ static uint64_t group_limit(const char *controller, const char *limit_file)
     return least;
 }
 
-unsigned machine_cpus(void)
+unsigned machine_cpus()
 {
     cpu_set_t allowed;
     long count =
@@ -60,7 +60,7 @@ unsigned machine_cpus(void)
     return (unsigned)MIN((uint64_t)MAX(count, 1), quota);
 }
 
-uint64_t machine_memory(void)
+uint64_t machine_memory()
 {
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t version2 = group_limit("", "memory.max"), version1 = group_limit("memory", "memory.limit_in_bytes");

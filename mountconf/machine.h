@@ -3,6 +3,6 @@
 #define ROWFS_MACHINE_H
 #include <stdint.h>
 
-unsigned machine_cpus(void);
-uint64_t machine_memory(void);
+unsigned machine_cpus();
+uint64_t machine_memory();
 #endif

@@ -17,7 +17,7 @@
 #define LEAST_MEMORY MIB
 
 static const char *const config_keys[] = {"source", "datasets",  "connections", "views",     "spark", "threads",
-                                          "memory", "cache_dir", "cache_size",  "state_dir", NULL};
+                                          "memory", "cache_dir", "cache_size",  "state_dir", nullptr};
 
 /* Takes 1048576, 512M, 1.5G, 64KiB, 2gb. Every unit is a power of 1024. */
 static int parse_size(const char *text, const char *name, uint64_t least, uint64_t *out, struct error *err)
@@ -28,7 +28,7 @@ static int parse_size(const char *text, const char *name, uint64_t least, uint64
     double size = strtod(text, &end);
     bool valid = end == rest && end > text;
     rest += *rest == ' ';
-    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : nullptr;
     if (unit) {
         size *= (double)((uint64_t)KIB << 10 * (unit - units));
         rest++;
@@ -133,7 +133,7 @@ static char *real_path(struct mountconf *conf, const char *path, bool *is_dir, s
     struct stat status;
     if (!realpath(path, real) || stat(real, &status) < 0) {
         error_errno(err, "cannot open '%s'", path);
-        return NULL;
+        return nullptr;
     }
     *is_dir = S_ISDIR(status.st_mode);
     return arena_printf(&conf->arena, err, "%s", real);
@@ -141,7 +141,7 @@ static char *real_path(struct mountconf *conf, const char *path, bool *is_dir, s
 
 static int take_source(struct mountconf *conf, const json_t *root, struct error *err)
 {
-    const char *source = NULL;
+    const char *source = nullptr;
     bool is_dir;
     if (options_string(root, "source", &source, err) < 0)
         return -1;
@@ -155,7 +155,7 @@ static int take_source(struct mountconf *conf, const json_t *root, struct error 
 
 static int apply_config(struct mountconf *conf, json_t *root, struct error *err)
 {
-    struct mountconf_flags settings = {0};
+    struct mountconf_flags settings = {};
     if (options_check(root, config_keys, "the configuration", err) < 0 || take_source(conf, root, err) < 0 ||
         take_section(root, "datasets", JSON_OBJECT, &conf->datasets, err) < 0 ||
         take_section(root, "connections", JSON_OBJECT, &conf->connections, err) < 0 ||
@@ -175,7 +175,7 @@ static json_t *parse_config(const char *path, struct error *err)
     FILE *file = fopen(path, "re");
     if (!file) {
         error_errno(err, "cannot read '%s'", path);
-        return NULL;
+        return nullptr;
     }
     char mark[3]; /* some editors start a file with a byte-order mark */
     if (fread(mark, 1, sizeof mark, file) != sizeof mark || memcmp(mark, "\xef\xbb\xbf", sizeof mark) != 0)
@@ -191,14 +191,14 @@ static json_t *parse_config(const char *path, struct error *err)
     error_set(err, EINVAL, "the configuration is not valid JSON: %s", fault.text);
     error_hint(err, "SOURCE is a directory of data or a mount configuration");
     error_locate(err, path, MAX(fault.line, 0), MAX(fault.column, 0));
-    return NULL;
+    return nullptr;
 }
 
 static int read_config(struct mountconf *conf, struct error *err)
 {
     size_t dir_length = strrchr(conf->config, '/') - conf->config;
     conf->base_dir = arena_copy(&conf->arena, conf->config, MAX(dir_length, 1), err);
-    json_t *root = conf->base_dir ? parse_config(conf->config, err) : NULL;
+    json_t *root = conf->base_dir ? parse_config(conf->config, err) : nullptr;
     if (!root)
         return -1;
     int status = apply_config(conf, root, err);
@@ -215,12 +215,12 @@ static char *default_dir(struct mountconf *conf, const char *variable, const cha
         return arena_printf(&conf->arena, err, "%s/rowfs%s", base, leaf);
     if (!home || *home != '/') {
         const struct passwd *user = getpwuid(geteuid());
-        home = user ? user->pw_dir : NULL;
+        home = user ? user->pw_dir : nullptr;
     }
     if (home)
         return arena_printf(&conf->arena, err, "%s/%s/rowfs%s", home, under_home, leaf);
     error_set(err, EINVAL, "there is no home directory: set HOME or %s", variable);
-    return NULL;
+    return nullptr;
 }
 
 static int fill_defaults(struct mountconf *conf, const char *source, struct error *err)
@@ -272,5 +272,5 @@ void mountconf_release(struct mountconf *conf)
     json_decref(conf->views);
     json_decref(conf->spark);
     arena_release(&conf->arena);
-    *conf = (struct mountconf){0};
+    *conf = (struct mountconf){};
 }

@@ -26,11 +26,11 @@ uninstall:
 	@rm -fv $(foreach file,$(INSTALLED),'$(DESTDIR)$(call field,3,$(file))')
 	@rm -dfv $(foreach dir,/docs/schema /docs /,'$(DESTDIR)$(PREFIX)/share/doc/rowfs$(dir)')
 
-# debhelper wants debian/ at the top of a tree that it may clean, so it gets a copy.
+# debhelper wants debian/ at the top of a tree that it may clean, so it gets a copy. The compiler may be no package.
 DEB_TREE := build/deb/rowfs-$(VERSION)
 deb:
 	@scripts/setup deb
 	rm -rf build/deb && mkdir -p $(DEB_TREE)
-	cp -r Makefile README.md CHANGELOG.md CONTRIBUTING.md $(CODE_DIRS) docs examples packaging packaging/debian $(DEB_TREE)
-	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
+	cp -r Makefile README.md CHANGELOG.md CONTRIBUTING.md $(CODE_DIRS) docs examples scripts packaging packaging/debian $(DEB_TREE)
+	cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign --no-check-builddeps
 	cp build/deb/rowfs_*.deb .

@@ -29,7 +29,7 @@ static inline int64_t clock_now(clockid_t clock)
 static inline void clock_sleep(int64_t duration)
 {
     struct timespec time = clock_to(duration);
-    nanosleep(&time, NULL);
+    nanosleep(&time, nullptr);
 }
 
 /* How long ago a file changed, on the clock that stamps files, less its filesystem's granularity. Until that is

@@ -9,7 +9,7 @@
 static struct job *read_view(struct workspace *workspace, json_t *entry, struct error *err)
 {
     struct statement statement;
-    struct job *job = NULL;
+    struct job *job = nullptr;
     int status = statement_from_json(entry, &statement, err);
     if (status == 0 && statement.verb != VERB_DEFINE)
         error_set(err, EINVAL, "a command cannot stand in the configuration");
@@ -101,7 +101,7 @@ static int adopt(struct workspace *workspace, const struct roster *edited, const
 
 int workspace_configure(struct workspace *workspace, struct error *err)
 {
-    struct roster listed = {0}, edited = {0}, future = {0};
+    struct roster listed = {}, edited = {}, future = {};
     int status = 0;
     if (list_views(workspace, &listed, err) < 0 || plan_roster(workspace, &listed, &edited, &future, err) < 0 ||
         vet_edited(workspace, &edited, &future, err) < 0 || adopt(workspace, &edited, &future, err) < 0)

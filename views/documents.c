@@ -4,10 +4,10 @@
 
 static json_t *from_result(const struct artifact *result, enum document document)
 {
-    struct arena arena = {0};
-    struct schema schema = {0};
+    struct arena arena = {};
+    struct schema schema = {};
     struct error ignored;
-    json_t *json = NULL;
+    json_t *json = nullptr;
     if (document == DOCUMENT_PLAN)
         json = json_pack("{sO}", "operators", json_object_get(result->report, "operators"));
     else if (schema_load(&schema, &arena, json_object_get(result->report, "schema"), &ignored) == 0)
@@ -51,7 +51,7 @@ static json_t *describe(struct survey *survey, struct origin *view, enum documen
     if (document == DOCUMENT_STATUS)
         return status_of(survey, view);
     struct artifact *result = status_result(survey, view);
-    json_t *json = result ? from_result(result, document) : NULL;
+    json_t *json = result ? from_result(result, document) : nullptr;
     artifact_release(result);
     return json ? json : from_planning(survey, view, document);
 }
@@ -61,7 +61,7 @@ json_t *workspace_document(struct workspace *workspace, const char *name, enum d
     struct survey survey = {workspace, .roster = &workspace->roster};
     struct error ignored;
     struct origin *view = survey_origin(&survey, name, &ignored);
-    json_t *json = view && view->job ? describe(&survey, view, document) : NULL;
+    json_t *json = view && view->job ? describe(&survey, view, document) : nullptr;
     survey_release(&survey);
     return json;
 }

@@ -19,7 +19,7 @@ struct planning {
     bool once;        /* for `rowfs run`: nothing is cached, so the clock and random() are allowed */
     /* Plan the rows that the view leaves out, as the columns file, line, reason and text. */
     bool dropped;
-    /* A directory of the job's own, made by the kind when first needed and removed with the view; NULL if `once`.
+    /* A directory of the job's own, made by the kind when first needed and removed with the view; nullptr if `once`.
      * The first lasts, for the user's data. The second is in the cache, and may vanish at any time.
      * A replacement with the same kind and body keeps both, and the generation. */
     const char *state_dir, *cache_dir;
@@ -39,7 +39,7 @@ struct planning {
     struct column_alias {
         const char *input, *name;
         uint32_t column;
-    } * aliases;
+    } *aliases;
     uint32_t alias_count;
     /* Set by a kind whose types are known only from its values: it is filled in by the time the run ends.
      * A column that is still provisional then has its input's type. */
@@ -51,21 +51,21 @@ struct planning {
 struct view_kind {
     const char *name;             /* the spec key that selects it */
     const char *extension;        /* the default, if it is not ".csv" */
-    const char *const *more_keys; /* other keys that it reads beside its own, ending with NULL; or NULL */
+    const char *const *more_keys; /* other keys that it reads beside its own, ending with nullptr; or nullptr */
     bool lists_dropped;           /* it honours planning->dropped */
     bool refreshed;               /* its source is outside: it is fetched again only on refresh */
     const struct plan *(*plan)(struct planning *planning, json_t *body, struct error *err);
-    /* For a kind with no view file: runs once, when submitted, over what `plan` returned. May be NULL. */
+    /* For a kind with no view file: runs once, when submitted, over what `plan` returned. May be nullptr. */
     int (*act)(struct planning *planning, json_t *body, const struct plan *plan, struct run *run, struct error *err);
     const char *queue_key; /* acts whose bodies agree in this member run in the order of their submission */
-    /* Whether state_dir holds rows that may exist nowhere else, which only "discard" may remove. May be NULL. */
+    /* Whether state_dir holds rows that may exist nowhere else, which only "discard" may remove. May be nullptr. */
     bool (*holds_rows)(json_t *body, const char *state_dir);
 };
 
 extern const struct view_kind join_kind, sort_kind, dedup_kind, merge_kind, sql_kind, map_kind, reduce_kind,
     import_kind, export_kind;
 
-/* Every kind, ending with NULL. */
+/* Every kind, ending with nullptr. */
 extern const struct view_kind *const view_kinds[];
 
 /* What kinds ask of the workspace. Whatever they are given lasts as long as the plan. */
@@ -73,27 +73,27 @@ extern const struct view_kind *const view_kinds[];
 struct input {
     const char *name; /* its alias, else the dataset's or view's name */
     const struct plan *plan;
-    const struct part *parts; /* a dataset's files; NULL for a view */
+    const struct part *parts; /* a dataset's files; nullptr for a view */
     size_t part_count;
     json_t *options; /* a dataset's, with the entry's own laid over them */
-    json_t *spec;    /* a view's; NULL for a dataset */
+    json_t *spec;    /* a view's; nullptr for a dataset */
 };
 
 /* Resolves one entry of `from` (a name, or an object of name, as and dataset options), and records that the view
  * depends on it. A name is matched exactly, else in any case; an unknown one fails with ENOENT and the nearest name.
- * `also` lists further keys that the kind reads, ending with NULL; it may be NULL. */
+ * `also` lists further keys that the kind reads, ending with nullptr; it may be nullptr. */
 int planning_input(struct planning *planning, json_t *entry, const char *const *also, struct input *out,
                    struct error *err);
 /* Resolves all of `from`, which must have at least `least` entries. */
 int planning_inputs(struct planning *planning, json_t *from, uint32_t least, struct input **out, uint32_t *count,
                     struct error *err);
 
-/* A column of `schema`: a name, INPUT.name where `input` is not NULL, or a position from 1. An unknown one fails
+/* A column of `schema`: a name, INPUT.name where `input` is not nullptr, or a position from 1. An unknown one fails
  * with ENXIO, and the workspace then plans again if rows past a sample could hold it. */
 int planning_column(const struct schema *schema, const char *input, const json_t *column, uint32_t *out,
                     struct error *err);
 /* A key: one column or a list, each perhaps an object with options. `desc` and `nulls` need `ordering`.
- * NULL gives every column. It is left for key_resolve. */
+ * nullptr gives every column. It is left for key_resolve. */
 int planning_key(struct planning *planning, const struct schema *schema, const char *input, json_t *key, bool ordering,
                  struct key *out, struct error *err);
 /* The same two for a kind's result, in which INPUT.name may name any of its inputs. */

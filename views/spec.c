@@ -9,7 +9,7 @@
 #define NAME_MAX_BYTES 200 /* leaves room in a file name for any extension */
 #define MAX_KEYS 48
 
-static const char *const shared_keys[] = {"name", "select", "limit", "on_error", "engine", "output", "expect", NULL};
+static const char *const shared_keys[] = {"name", "select", "limit", "on_error", "engine", "output", "expect", nullptr};
 
 static size_t add_keys(const char **known, size_t count, const char *const *keys)
 {
@@ -20,10 +20,10 @@ static size_t add_keys(const char **known, size_t count, const char *const *keys
 
 static int find_kind(struct spec *spec, struct error *err)
 {
-    const char *known[MAX_KEYS + 1] = {0};
+    const char *known[MAX_KEYS + 1] = {};
     size_t count = add_keys(known, 0, shared_keys);
     for (const struct view_kind *const *kind = view_kinds; *kind; kind++) {
-        count = add_keys(known, count, (const char *const[]){(*kind)->name, NULL});
+        count = add_keys(known, count, (const char *const[]){(*kind)->name, nullptr});
         json_t *body = json_object_get(spec->json, (*kind)->name);
         if (!body)
             continue;
@@ -80,7 +80,7 @@ static int take_name(struct spec *spec, struct error *err)
     if (asprintf(&spec->file, "%s%s", has_file ? spec->name : "", has_file && !spec->output.parts ? extension : "") >=
         0)
         return 0;
-    spec->file = NULL;
+    spec->file = nullptr;
     return error_no_memory(err);
 }
 
@@ -91,8 +91,8 @@ int spec_parse(struct spec *spec, json_t *json, struct error *err)
     int skips = 0, on_spark = 0;
     if (find_kind(spec, err) < 0 || take_name(spec, err) < 0 ||
         options_integer(json, "limit", 0, INT64_MAX, &limit, err) < 0 ||
-        options_choice(json, "on_error", (const char *const[]){"fail", "skip", NULL}, &skips, err) < 0 ||
-        options_choice(json, "engine", (const char *const[]){"local", "spark", NULL}, &on_spark, err) < 0)
+        options_choice(json, "on_error", (const char *const[]){"fail", "skip", nullptr}, &skips, err) < 0 ||
+        options_choice(json, "engine", (const char *const[]){"local", "spark", nullptr}, &on_spark, err) < 0)
         return -1;
     if (on_spark && (spec->kind->act || spec->kind->refreshed))
         return error_set(err, EINVAL, "an %s cannot run on spark: it moves rows through this machine",
@@ -115,5 +115,5 @@ bool spec_is_plain_csv(const struct spec *spec)
     const struct output_options *output = &spec->output;
     json_t *options = json_object_get(spec->json, "output");
     return output->extension && !strcmp(output->extension, ".csv") && output->header != HEADER_EACH &&
-           json_object_size(options) == (size_t)(json_object_get(options, "header") != NULL) + (output->parts > 0);
+           json_object_size(options) == (size_t)(json_object_get(options, "header") != nullptr) + (output->parts > 0);
 }

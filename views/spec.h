@@ -9,7 +9,7 @@ enum verb { VERB_DEFINE, VERB_DROP, VERB_CANCEL, VERB_REFRESH };
 struct statement {
     enum verb verb;
     json_t *json;     /* the spec or command; SQL is turned into one. The caller releases it, on failure too */
-    const char *name; /* as written, perhaps with an extension; NULL if it has none */
+    const char *name; /* as written, perhaps with an extension; nullptr if it has none */
     bool discard, if_exists, if_missing;
 };
 

@@ -40,7 +40,7 @@ static int read_json(struct span text, struct statement *out, struct error *err)
     if (json_error_code(&fault) == json_error_stack_overflow)
         return refuse_nesting(err);
     error_set(err, EINVAL, "the spec is not valid JSON: %s", fault.text);
-    return error_locate(err, NULL, MAX(fault.line, 0), MAX(fault.column, 0));
+    return error_locate(err, nullptr, MAX(fault.line, 0), MAX(fault.column, 0));
 }
 
 static int adopt_sql(const struct sql_statement *sql, bool anonymous, struct statement *out, struct error *err)
@@ -58,7 +58,7 @@ static int adopt_sql(const struct sql_statement *sql, bool anonymous, struct sta
 
 static int read_sql(struct span text, bool anonymous, struct statement *out, struct error *err)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct sql_statement sql;
     int status = sql_statement_parse(&arena, text, &sql, err) < 0 ? -1 : adopt_sql(&sql, anonymous, out, err);
     arena_release(&arena);
@@ -88,7 +88,7 @@ static int classify(struct statement *statement, struct error *err)
 
 int statement_parse(struct span text, bool anonymous, struct statement *out, struct error *err)
 {
-    *out = (struct statement){0};
+    *out = (struct statement){};
     size_t start = 0;
     while (start < text.size && isspace((unsigned char)text.data[start]))
         start++;

@@ -22,7 +22,7 @@ struct submission {
     bool real; /* not a draft */
     const struct statement *statement;
     struct outcome *outcome;
-    struct job *old; /* the job that has the statement's name, or NULL */
+    struct job *old; /* the job that has the statement's name, or nullptr */
 };
 
 struct draft *workspace_draft_new(struct workspace *workspace, struct error *err)
@@ -30,7 +30,7 @@ struct draft *workspace_draft_new(struct workspace *workspace, struct error *err
     struct draft *draft = calloc(1, sizeof *draft);
     if (!draft) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     pthread_mutex_lock(&workspace->lock);
     int status = roster_reserve(&draft->roster, workspace->roster.count, err);
@@ -40,7 +40,7 @@ struct draft *workspace_draft_new(struct workspace *workspace, struct error *err
     if (status == 0)
         return draft;
     free(draft);
-    return NULL;
+    return nullptr;
 }
 
 void workspace_draft_free(struct draft *draft)
@@ -109,7 +109,7 @@ int submit_install(struct roster *roster, struct job *job, struct error *err)
 {
     struct workspace *workspace = job->workspace;
     bool real = roster == &workspace->roster;
-    struct job *old = NULL;
+    struct job *old = nullptr;
     int status = 0;
     pthread_mutex_lock(&workspace->lock);
     if (roster->count >= MAX_VIEWS && !roster_find(roster, job->spec.name))
@@ -129,9 +129,9 @@ int submit_remove(struct roster *roster, struct job *job, struct error *err)
     bool real = roster == &workspace->roster;
     pthread_mutex_lock(&workspace->lock);
     int status = real ? store_drop(workspace->store, job->spec.name, err) : 0;
-    struct job *removed = status == 0 ? roster_remove(roster, job->spec.name) : NULL;
+    struct job *removed = status == 0 ? roster_remove(roster, job->spec.name) : nullptr;
     if (removed && real)
-        retire(removed, NULL);
+        retire(removed, nullptr);
     pthread_mutex_unlock(&workspace->lock);
     let_go(removed, real);
     return status;
@@ -150,7 +150,7 @@ static void set_undo(const struct submission *submission)
 static void set_path(struct outcome *outcome, const struct job *job)
 {
     if (*job->spec.file && asprintf(&outcome->path, "views/%s", job->spec.file) < 0)
-        outcome->path = NULL;
+        outcome->path = nullptr;
 }
 
 static int vet(const struct submission *submission, struct job *job, struct error *err)
@@ -171,7 +171,7 @@ static int admit(const struct submission *submission, struct job *job, struct er
 {
     const struct view_kind *kind = job->spec.kind;
     struct error ignored;
-    job->configured = submission->old ? json_incref(submission->old->configured) : NULL;
+    job->configured = submission->old ? json_incref(submission->old->configured) : nullptr;
     if (vet(submission, job, err) < 0 || submit_install(submission->roster, job, err) < 0)
         return -1;
     set_undo(submission);
@@ -286,8 +286,8 @@ int workspace_submit(struct workspace *workspace, struct draft *draft, struct sp
 {
     struct statement parsed;
     struct submission submission = {workspace, draft ? &draft->roster : &workspace->roster, !draft, &parsed, outcome,
-                                    NULL};
-    *outcome = (struct outcome){0};
+                                    nullptr};
+    *outcome = (struct outcome){};
     int status = statement_parse(statement, !workspace->store, &parsed, err);
     if (parsed.name && !(outcome->name = spec_job_name(parsed.name)))
         status = error_no_memory(err);

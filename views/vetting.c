@@ -50,7 +50,7 @@ int vet_new_name(struct workspace *workspace, const struct roster *roster, const
     struct run_control control = compute_control(workspace);
     struct survey survey = {workspace, .roster = roster};
     struct planner planner = {&survey, .control = &control};
-    bool taken = try_plan(&planner, reader->spec.name, NULL, err) == 0;
+    bool taken = try_plan(&planner, reader->spec.name, nullptr, err) == 0;
     if (taken) {
         error_set(err, EEXIST, "a view named '%s' would hide what '%s' reads by that name", name, reader->spec.name);
         error_hint(err, "give the view another name");
@@ -96,7 +96,7 @@ static int gather_readers(const json_t *index, const char *name, json_t *readers
 
 static int check_reader(struct planner *planner, const char *name, struct error *err)
 {
-    return check_shape(planner->survey, name, err) < 0 ? -1 : try_plan(planner, name, NULL, err);
+    return check_shape(planner->survey, name, err) < 0 ? -1 : try_plan(planner, name, nullptr, err);
 }
 
 int vet_readers(struct workspace *workspace, const struct roster *roster, struct job *candidate, struct error *err)

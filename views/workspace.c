@@ -8,9 +8,9 @@
 #include "views/jobs/survey.h"
 
 /* Two builds of one version may differ in what they compute, so the program's file counts too. */
-static struct digest identify_program(void)
+static struct digest identify_program()
 {
-    struct digest digest = {0};
+    struct digest digest = {};
     struct stat program;
     digest_add_text(&digest, ROWFS_VERSION);
     if (stat("/proc/self/exe", &program) == 0)
@@ -49,7 +49,7 @@ static int load_jobs(struct workspace *workspace, json_t *records, struct error 
 static int open_storage(struct workspace *workspace, struct error *err)
 {
     const struct mountconf *conf = workspace->conf;
-    json_t *records = NULL;
+    json_t *records = nullptr;
     int status = -1;
     if ((workspace->store = store_open(conf->state_dir, &records, err)) &&
         (workspace->cache = cache_open(conf->cache_dir, conf->cache_size, err)))
@@ -63,7 +63,7 @@ struct workspace *workspace_open(const struct mountconf *conf, bool stored, stru
     struct workspace *workspace = malloc(sizeof *workspace);
     if (!workspace) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *workspace = (struct workspace){.conf = conf,
                                     .program = identify_program(),
@@ -79,7 +79,7 @@ struct workspace *workspace_open(const struct mountconf *conf, bool stored, stru
         workspace_configure(workspace, err) == 0)
         return workspace;
     workspace_close(workspace);
-    return NULL;
+    return nullptr;
 }
 
 void workspace_close(struct workspace *workspace)
@@ -122,7 +122,7 @@ json_t *workspace_jobs(struct workspace *workspace)
         json_t *entry = json_pack("{sssssi}", "name", spec->name, "file", spec->file, "parts", (int)spec->output.parts);
         if (json_array_append_new(jobs, entry) < 0) {
             json_decref(jobs);
-            jobs = NULL;
+            jobs = nullptr;
         }
     }
     pthread_mutex_unlock(&workspace->lock);
@@ -181,7 +181,7 @@ bool workspace_inputs_allow(struct workspace *workspace, const char *name,
     struct origin *view = survey_origin(&survey, name, &ignored);
     bool allow = view && view->job && survey_digest(&survey, view, &ignored) == 0;
     for (const struct origin *origin = survey.origins; allow && origin; origin = origin->next) {
-        const struct view_kind *kind = origin->job ? origin->job->spec.kind : NULL;
+        const struct view_kind *kind = origin->job ? origin->job->spec.kind : nullptr;
         allow = kind ? !kind->refreshed && !kind->act : !origin->fault;
         for (size_t i = 0; allow && i < origin->dataset.files.count; i++)
             allow = allowed(context, origin->dataset.files.parts[i].path);

@@ -29,8 +29,8 @@ void workspace_draft_free(struct draft *draft);
 
 struct outcome { /* the strings are the caller's to free, and are set on failure too where known */
     char *name;
-    char *path; /* under the mount, as in "views/pay.csv"; NULL for a drop, a cancel and an export */
-    char *undo; /* a statement that puts back what this one replaced, added or dropped; or NULL */
+    char *path; /* under the mount, as in "views/pay.csv"; nullptr for a drop, a cancel and an export */
+    char *undo; /* a statement that puts back what this one replaced, added or dropped; or nullptr */
 };
 
 /* Takes one statement: a JSON spec or command, or SQL with or without its ';'. With a draft, only that changes.
@@ -57,14 +57,14 @@ struct result {
 struct result *result_hold(struct result *result);
 void result_release(struct result *result);
 
-/* Gets a reference to keep, or NULL and the error (ENOENT if there is no such view). */
+/* Gets a reference to keep, or nullptr and the error (ENOENT if there is no such view). */
 typedef void workspace_answer_fn(void *context, struct result *result, const struct error *err);
 /* Checks the inputs as they are now and computes if need be, off the caller's thread and once for all who ask.
  * Calls answer exactly once, on any thread, with no lock held. */
 void workspace_demand(struct workspace *workspace, const char *name, enum product product, workspace_answer_fn *answer,
                       void *context);
 
-/* A reference to the product if it is fresh and a few dozen stat calls on this thread can tell so; else NULL. */
+/* A reference to the product if it is fresh and a few dozen stat calls on this thread can tell so; else nullptr. */
 struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product);
 /* The mtime of a view whose inputs are unchanged, and else the present. It looks at every input, and computes nothing.
  */
@@ -88,17 +88,17 @@ bool workspace_job(struct workspace *workspace, const char *name, struct job_inf
 bool workspace_job_at(struct workspace *workspace, const char *file, char name[NAME_MAX + 1], struct job_info *info);
 
 enum document { DOCUMENT_SPEC, DOCUMENT_STATUS, DOCUMENT_SCHEMA, DOCUMENT_PLAN };
-/* NULL if there is no such job. It may look at the inputs, so that a status can say `stale`. */
+/* nullptr if there is no such job. It may look at the inputs, so that a status can say `stale`. */
 json_t *workspace_document(struct workspace *workspace, const char *name, enum document document);
 /* The text of `log`, for the caller to free. */
 char *workspace_log(struct workspace *workspace);
 
 /* The datasets' names, as a list. */
 json_t *workspace_datasets(struct workspace *workspace);
-/* The entries of datasets/DIR, where dir is NAME or NAME/SUB/…: {"entry": true if it is a directory}. Else NULL. */
+/* The entries of datasets/DIR, where dir is NAME or NAME/SUB/…: {"entry": true if it is a directory}. Else nullptr. */
 json_t *workspace_dataset_entries(struct workspace *workspace, const char *dir);
 /* Finds datasets/PATH without listing its dataset. For a file, *real is its path, which the caller frees; for a
- * directory it is NULL. False if there is no such entry. */
+ * directory it is nullptr. False if there is no such entry. */
 bool workspace_dataset_find(struct workspace *workspace, const char *path, char **real);
 
 /* Calls allowed with each file behind a job, through all its upstream views. False if any call is, or if an

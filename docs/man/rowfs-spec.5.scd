@@ -57,7 +57,8 @@ all different, unless a join, dedup or merge has *empty_keys* set to match.
 	Over a key/value table: *from*, and an *act* (with *field*), or the SQL
 	expressions *key*, *value*, *where* and *each*. A list of maps fills one
 	table. *prefix* beside it declares subtables, which *toprefix* fills and
-	*act2* with *fromprefix* reads.
+	*act2* with *fromprefix* reads. *dedup* is accepted and changes nothing. An
+	entry of *from* with a *key* makes any input a key/value table.
 
 *reduce*
 	*from*, *size*, and an *act*, or the expressions *zero*, *item*, *add*,
@@ -146,7 +147,8 @@ paths, hosts and secrets.
 	Specs, and SQL statements in strings, in any order.
 
 *spark*
-	*home*, *master*, *staging* and *conf*.
+	*home*, *master*, *staging* (a directory that every worker shares) and
+	*conf*. With *copy_inputs*, every input is staged.
 
 *threads*, *memory*, *cache_dir*, *cache_size*, *state_dir*
 	The settings of *rowfs*(1), whose flags override them.

@@ -9,7 +9,7 @@
 struct arena_block {
     struct arena_block *next;
     size_t used, capacity;
-    _Alignas(16) char data[];
+    alignas(16) char data[];
 };
 
 struct arena_cleanup {
@@ -27,7 +27,7 @@ void *arena_alloc(struct arena *arena, size_t size, struct error *err)
         block = calloc(1, sizeof *block + capacity);
         if (!block) {
             error_no_memory(err);
-            return NULL;
+            return nullptr;
         }
         block->capacity = capacity;
         /* A block made for one large request goes second, so that the first one's room is not lost. */
@@ -54,7 +54,7 @@ char *arena_printf(struct arena *arena, struct error *err, const char *fmt, ...)
     va_end(arguments);
     if (size < 0) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     char *copy = arena_copy(arena, text, (size_t)size, err);
     free(text);
@@ -81,5 +81,5 @@ void arena_release(struct arena *arena)
         next = block->next;
         free(block);
     }
-    *arena = (struct arena){0};
+    *arena = (struct arena){};
 }

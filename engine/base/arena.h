@@ -10,12 +10,12 @@ struct arena { /* all zero is an empty arena */
     struct arena_cleanup *cleanups;
 };
 
-/* Zeroed, and aligned to 16 bytes. Each returns NULL with *err set when memory runs out. */
+/* Zeroed, and aligned to 16 bytes. Each returns nullptr with *err set when memory runs out. */
 void *arena_alloc(struct arena *arena, size_t size, struct error *err);
 #define arena_array(arena, type, count, err) ((type *)arena_alloc(arena, sizeof(type) * (count), err))
 /* A copy with a NUL after it. */
 char *arena_copy(struct arena *arena, const void *data, size_t size, struct error *err);
-char *arena_printf(struct arena *arena, struct error *err, const char *fmt, ...) __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] char *arena_printf(struct arena *arena, struct error *err, const char *fmt, ...);
 /* Has arena_release call cleanup(object), latest first. If this fails, it is called at once. */
 int arena_defer(struct arena *arena, void (*cleanup)(void *), void *object, struct error *err);
 /* Frees everything, and leaves the arena empty and usable. */

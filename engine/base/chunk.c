@@ -14,7 +14,7 @@ struct chunk *chunk_new(struct run *run, unsigned worker, uint32_t width, size_t
         run->spare_chunks[worker] = chunk->next;
     pthread_mutex_unlock(&run->lock);
     if (!chunk && !(chunk = run_array(run, struct chunk, 1, err)))
-        return NULL;
+        return nullptr;
 
     *chunk = (struct chunk){.width = width,
                             .run = run,
@@ -24,7 +24,7 @@ struct chunk *chunk_new(struct run *run, unsigned worker, uint32_t width, size_t
                             .line_store = {chunk->line_store.data, 0, chunk->line_store.capacity}};
     if (buffer_reserve(&chunk->store, &run->memory, capacity, err) < 0) {
         chunk_free(chunk);
-        return NULL;
+        return nullptr;
     }
     chunk->text = chunk->store.data;
     return chunk;
@@ -85,7 +85,7 @@ int chunk_add_row(struct chunk *chunk, const struct span *values, struct error *
     to[-1] = '\n';
     chunk->size = (size_t)(to - chunk->text);
     chunk->rows++;
-    chunk->bounds = NULL;
+    chunk->bounds = nullptr;
     return 0;
 }
 

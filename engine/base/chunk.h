@@ -15,7 +15,7 @@ struct chunk {
     char *text; /* inside store; a reader may start it later than store.data */
     size_t size;
     uint32_t rows, width; /* width is at least 1 */
-    /* NULL until chunk_index. Then cell i, counting across rows, is bounds[i] up to bounds[i + 1] - 1. */
+    /* nullptr until chunk_index. Then cell i, counting across rows, is bounds[i] up to bounds[i + 1] - 1. */
     uint32_t *bounds;
 
     /* A stream numbers its chunks 0, 1, 2… in row order, with no gaps; a chunk may have no rows. With `more`
@@ -23,10 +23,10 @@ struct chunk {
     uint64_t seq;
     bool more;
 
-    /* Where the rows came from, or NULL once that is lost: see chunk_line. `file` outlives the run. */
+    /* Where the rows came from, or nullptr once that is lost: see chunk_line. `file` outlives the run. */
     const char *file;
     uint64_t line;
-    uint32_t *lines; /* in line_store; NULL if each row follows on the line after the last */
+    uint32_t *lines; /* in line_store; nullptr if each row follows on the line after the last */
 
     struct run *run;
     unsigned worker;
@@ -40,16 +40,16 @@ struct chunk *chunk_new(struct run *run, unsigned worker, uint32_t width, size_t
 void chunk_free(struct chunk *chunk);
 
 int chunk_grow(struct chunk *chunk, size_t extra, struct error *err);
-/* Where to write up to `extra` more bytes, or NULL. It may move the text. Add to size and rows afterwards. */
+/* Where to write up to `extra` more bytes, or nullptr. It may move the text. Add to size and rows afterwards. */
 static inline char *chunk_reserve(struct chunk *chunk, size_t extra, struct error *err)
 {
     size_t used = (size_t)(chunk->text - chunk->store.data) + chunk->size;
     if (unlikely(extra > chunk->store.capacity - used) && chunk_grow(chunk, extra, err) < 0)
-        return NULL;
+        return nullptr;
     return chunk->text + chunk->size;
 }
 
-/* Adds a row of `width` values; one whose data is NULL is null. The plain way, for rows that are not hot. */
+/* Adds a row of `width` values; one whose data is nullptr is null. The plain way, for rows that are not hot. */
 int chunk_add_row(struct chunk *chunk, const struct span *values, struct error *err);
 /* Fills in bounds with one vector pass, unless it is there. `rows` must be right. */
 int chunk_index(struct chunk *chunk, struct error *err);

@@ -69,18 +69,18 @@ struct chunk *copier_select(const struct copier *copier, struct chunk *from, con
                             unsigned worker, struct error *err)
 {
     if (count && copier->width && chunk_index(from, err) < 0)
-        return NULL;
+        return nullptr;
     struct chunk *to =
         chunk_new(from->run, worker, MAX(copier->width, 1), copier_bound(copier, from->size, count), err);
     if (!to)
-        return NULL;
+        return nullptr;
     to->rows = count;
     to->seq = from->seq;
     to->more = from->more;
     to->size = (size_t)(put_rows(copier, from, rows, count, to->text) - to->text);
     if (copy_origin(to, from, rows, err) < 0) {
         chunk_free(to);
-        return NULL;
+        return nullptr;
     }
     return to;
 }

@@ -9,7 +9,7 @@
 struct copier {
     struct copier_move {
         uint32_t first, count; /* first may be FIELD_NULL */
-    } * moves;
+    } *moves;
     uint32_t move_count;
     uint32_t width;   /* fields written */
     uint32_t repeats; /* the most times that one field is written */
@@ -40,7 +40,7 @@ ALWAYS_INLINE char *copier_put(const struct copier *copier, const struct chunk *
     return to;
 }
 
-/* A new chunk of the listed rows (the first `count`, if rows is NULL), with the seq and origin of `from`, which
+/* A new chunk of the listed rows (the first `count`, if rows is nullptr), with the seq and origin of `from`, which
  * is indexed if need be. A copier of no fields gives rows of one null. */
 struct chunk *copier_select(const struct copier *copier, struct chunk *from, const uint32_t *rows, uint32_t count,
                             unsigned worker, struct error *err);

@@ -1,6 +1,6 @@
 /* A failure, in terms that a user can act on.
  * The caller owns the struct, and each thread uses its own. Only error_to_json allocates, so running out
- * of memory can be reported too. A function that takes one returns -1 (or NULL) once it has filled it. */
+ * of memory can be reported too. A function that takes one returns -1 (or nullptr) once it has filled it. */
 #ifndef ROWFS_ERROR_H
 #define ROWFS_ERROR_H
 #include <errno.h>
@@ -18,11 +18,11 @@ struct error {
     uint64_t line, column; /* from 1; 0 when unknown */
 };
 
-void error_format(struct error *err, int code, const char *fmt, ...) __attribute__((format(printf, 3, 4)));
-void error_format_errno(struct error *err, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 3, 4)]] void error_format(struct error *err, int code, const char *fmt, ...);
+[[gnu::format(printf, 2, 3)]] void error_format_errno(struct error *err, const char *fmt, ...);
 
 /* Passes -1 through a call, so that the value may be ignored and the analyser still sees it. */
-static inline int error_failed(void)
+static inline int error_failed()
 {
     return -1;
 }
@@ -35,8 +35,8 @@ static inline int error_failed(void)
 
 /* These add to an error already set, and return -1. */
 int error_locate(struct error *err, const char *file, uint64_t line, uint64_t column);
-int error_hint(struct error *err, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
-int error_prefix(struct error *err, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] int error_hint(struct error *err, const char *fmt, ...);
+[[gnu::format(printf, 2, 3)]] int error_prefix(struct error *err, const char *fmt, ...);
 
 /* {"message":…} with file, line, column and hint where they apply. Bytes that are not UTF-8 become '?'. */
 json_t *error_to_json(const struct error *err);

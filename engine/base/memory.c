@@ -22,7 +22,7 @@ struct memory_block {
     size_t mapped; /* 0 if base is from calloc */
     bool bulk;
 };
-_Static_assert(sizeof(struct memory_block) + MEMORY_SLACK <= FRONT, "the header must fit before the slack");
+static_assert(sizeof(struct memory_block) + MEMORY_SLACK <= FRONT, "the header must fit before the slack");
 
 static char *align_up(char *address, size_t alignment)
 {
@@ -31,19 +31,19 @@ static char *align_up(char *address, size_t alignment)
 
 static void *map_pages(size_t size)
 {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? nullptr : pages;
 }
 
 static void *block_new(struct account *account, size_t size, bool bulk)
 {
     if (size > SIZE_MAX / 2)
-        return NULL;
+        return nullptr;
     size_t alignment = size >= MAX(HUGE_PAGE, MAP_FROM) ? HUGE_PAGE : 64;
     size_t total = FRONT + alignment + size + MEMORY_SLACK, mapped = size >= MAP_FROM ? roundup(total, PAGE) : 0;
     char *base = mapped ? map_pages(mapped) : calloc(1, total);
     if (!base)
-        return NULL;
+        return nullptr;
     char *data = align_up(base + FRONT, alignment);
     if (alignment == HUGE_PAGE)
         madvise(data, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
@@ -151,7 +151,7 @@ void *memory_alloc(struct account *account, size_t size, struct error *err)
 void *memory_try(struct account *account, size_t size)
 {
     if (!memory_claim(account, size))
-        return NULL;
+        return nullptr;
     void *data = block_new(account, size, true);
     if (!data)
         memory_unclaim(account, size);
@@ -193,5 +193,5 @@ int buffer_append(struct buffer *buffer, struct account *account, const void *da
 void buffer_release(struct buffer *buffer)
 {
     memory_free(buffer->data);
-    *buffer = (struct buffer){0};
+    *buffer = (struct buffer){};
 }

@@ -35,7 +35,7 @@ void account_close(struct account *account);
 
 /* Blocks are aligned to 64 bytes and zeroed; those of 2 MiB and more sit on huge pages. */
 void *memory_alloc(struct account *account, size_t size, struct error *err);
-/* NULL means spill: the budget, or the system, has no room. */
+/* nullptr means spill: the budget, or the system, has no room. */
 void *memory_try(struct account *account, size_t size);
 void memory_free(void *block);
 /* About how much more memory_try would grant now. */

@@ -119,7 +119,7 @@ int options_integer(const json_t *object, const char *key, int64_t low, int64_t 
 
 int options_choice(const json_t *object, const char *key, const char *const *choices, int *out, struct error *err)
 {
-    const char *chosen = NULL;
+    const char *chosen = nullptr;
     if (options_string(object, key, &chosen, err) < 0)
         return -1;
     if (!chosen)
@@ -136,7 +136,7 @@ int options_choice(const json_t *object, const char *key, const char *const *cho
 
 size_t options_count(const json_t *items)
 {
-    return json_is_array(items) ? json_array_size(items) : items != NULL;
+    return json_is_array(items) ? json_array_size(items) : items != nullptr;
 }
 
 json_t *options_item(json_t *items, size_t index)
@@ -148,7 +148,7 @@ json_t *json_text(struct span text)
 {
     char *valid = malloc(text.size + 1);
     if (!valid)
-        return NULL;
+        return nullptr;
     for (size_t done = 0; done < text.size;) {
         utf8proc_int32_t character;
         utf8proc_ssize_t size =

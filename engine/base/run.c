@@ -99,7 +99,7 @@ static void *worker_main(void *argument)
     struct error err;
     if (worker->phase->work(worker->phase->context, worker->number, &err) < 0)
         phase_fail(worker->phase, &err);
-    return NULL;
+    return nullptr;
 }
 
 int run_parallel(struct run *run, unsigned workers, run_work_fn *work, void *context, struct error *err)
@@ -109,7 +109,7 @@ int run_parallel(struct run *run, unsigned workers, run_work_fn *work, void *con
     unsigned started = 1;
     for (; started < MIN(workers, run->threads); started++) {
         team[started] = (struct worker){.phase = &phase, .number = started};
-        int code = pthread_create(&team[started].thread, NULL, worker_main, &team[started]);
+        int code = pthread_create(&team[started].thread, nullptr, worker_main, &team[started]);
         if (code) {
             struct error failure;
             error_set(&failure, code, "cannot start a thread");
@@ -119,7 +119,7 @@ int run_parallel(struct run *run, unsigned workers, run_work_fn *work, void *con
     }
     worker_main(&(struct worker){.phase = &phase});
     for (unsigned i = 1; i < started; i++)
-        pthread_join(team[i].thread, NULL);
+        pthread_join(team[i].thread, nullptr);
     if (!phase.failed)
         return 0;
     run->failed = false; /* the caller may recover, as by spilling or settling a guess */
@@ -149,7 +149,7 @@ int run_tasks(struct run *run, size_t count, run_task_fn *task, void *context, s
     return run_parallel(run, (unsigned)MIN(count, run->threads), take_tasks, &list, err);
 }
 
-static void cpu_relax(void)
+static void cpu_relax()
 {
 #ifdef __x86_64__
     __builtin_ia32_pause();
@@ -174,7 +174,7 @@ int turnstile_enter(struct turnstile *gate, struct run *run, uint64_t seq, struc
             sched_yield();
         } else {
             gate->sleepers++;
-            syscall(SYS_futex, &gate->turn, FUTEX_WAIT_PRIVATE, turn, &nap, NULL, 0);
+            syscall(SYS_futex, &gate->turn, FUTEX_WAIT_PRIVATE, turn, &nap, nullptr, 0);
             gate->sleepers--;
         }
     }
@@ -184,5 +184,5 @@ void turnstile_leave(struct turnstile *gate)
 {
     gate->turn++;
     if (gate->sleepers)
-        syscall(SYS_futex, &gate->turn, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+        syscall(SYS_futex, &gate->turn, FUTEX_WAKE_PRIVATE, INT32_MAX, nullptr, nullptr, 0);
 }

@@ -33,7 +33,7 @@ struct run {
     struct run_control *control;
     unsigned threads; /* workers are numbered from 0 below this */
     struct account memory;
-    run_reject_fn *reject; /* NULL: a bad row fails the run. Set it after run_open */
+    run_reject_fn *reject; /* nullptr: a bad row fails the run. Set it after run_open */
     void *reject_context;
     atomic_bool failed;      /* a worker has failed, so the others stop */
     atomic_uint open_inputs; /* sources that may still fail or ask for a redo */

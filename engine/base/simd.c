@@ -28,7 +28,7 @@ static bool cpu_has(enum simd_level level)
 #endif
 }
 
-__attribute__((constructor)) static void choose_level(void)
+[[gnu::constructor]] static void choose_level()
 {
     const char *ceiling = getenv("ROWFS_SIMD");
     for (enum simd_level level = SIMD_OFF; level <= SIMD_AVX512; level++) {

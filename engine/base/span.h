@@ -1,7 +1,7 @@
 /* Borrowed bytes, and the small helpers that every layer uses. */
 #ifndef ROWFS_SPAN_H
 #define ROWFS_SPAN_H
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define ALWAYS_INLINE [[gnu::always_inline]] static inline
 /* For per-worker structs in an array, so that two workers never share a cache line. */
 #define CACHE_ALIGNED __attribute__((aligned(64)))
 

@@ -5,7 +5,7 @@
 #define CHECKSUM_SIZE 4
 #define BILLION 1000000000
 
-const char *const avro_codec_names[] = {"null", "deflate", "snappy", "zstandard", "bzip2", "xz", NULL};
+const char *const avro_codec_names[] = {"null", "deflate", "snappy", "zstandard", "bzip2", "xz", nullptr};
 const enum block_codec avro_codecs[] = {BLOCK_STORED, BLOCK_DEFLATE, BLOCK_SNAPPY, BLOCK_ZSTD, BLOCK_BZIP2, BLOCK_XZ};
 
 int avro_compress(struct block_coder *coder, struct span from, struct buffer *to, struct error *err)

@@ -14,7 +14,7 @@
 #define AVRO_DECIMAL_DIGITS 1000
 #define AVRO_DECIMAL_BYTES 420
 
-/* The values of avro.codec, ending with NULL, and what each stands for. */
+/* The values of avro.codec, ending with nullptr, and what each stands for. */
 extern const char *const avro_codec_names[];
 extern const enum block_codec avro_codecs[];
 

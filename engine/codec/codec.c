@@ -55,8 +55,8 @@ static bool compress_into(struct block_coder *coder, struct span from, char *to,
     }
     case BLOCK_XZ:
         *size = 0;
-        return lzma_easy_buffer_encode(0, LZMA_CHECK_CRC32, NULL, (const uint8_t *)from.data, from.size, (uint8_t *)to,
-                                       size, room) == LZMA_OK;
+        return lzma_easy_buffer_encode(0, LZMA_CHECK_CRC32, nullptr, (const uint8_t *)from.data, from.size,
+                                       (uint8_t *)to, size, room) == LZMA_OK;
     case BLOCK_SNAPPY:
         return snappy_compress(from.data, from.size, to, size) == SNAPPY_OK;
     case BLOCK_LZ4:
@@ -112,7 +112,7 @@ static enum outcome decompress_xz(struct span from, char *to, size_t *size)
     uint64_t limit = XZ_MEMORY_LIMIT;
     size_t read = 0, room = *size;
     *size = 0;
-    lzma_ret status = lzma_stream_buffer_decode(&limit, LZMA_CONCATENATED, NULL, (const uint8_t *)from.data, &read,
+    lzma_ret status = lzma_stream_buffer_decode(&limit, LZMA_CONCATENATED, nullptr, (const uint8_t *)from.data, &read,
                                                 from.size, (uint8_t *)to, size, room);
     return status == LZMA_OK          ? DONE
            : status == LZMA_BUF_ERROR ? NO_ROOM

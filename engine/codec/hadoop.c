@@ -5,10 +5,10 @@
 /* Hadoop's decompressors have buffers of 256 KiB, and older ones of 64 KiB; a compressed frame must fit too. */
 #define FRAME_BYTES (48 * KIB)
 
-const char *const hadoop_codec_names[] = {"null", "deflate", "gzip", "bzip2", "snappy", "lz4", "zstandard", NULL};
+const char *const hadoop_codec_names[] = {"null", "deflate", "gzip", "bzip2", "snappy", "lz4", "zstandard", nullptr};
 const enum block_codec hadoop_codecs[] = {BLOCK_STORED, BLOCK_ZLIB, BLOCK_GZIP, BLOCK_BZIP2,
                                           BLOCK_SNAPPY, BLOCK_LZ4,  BLOCK_ZSTD};
-const char *const hadoop_codec_classes[] = {NULL,          "DefaultCodec", "GzipCodec",     "BZip2Codec",
+const char *const hadoop_codec_classes[] = {nullptr,       "DefaultCodec", "GzipCodec",     "BZip2Codec",
                                             "SnappyCodec", "Lz4Codec",     "ZStandardCodec"};
 
 static bool is_framed(const struct block_coder *coder)
@@ -22,7 +22,7 @@ int hadoop_compress(struct block_coder *coder, struct span from, struct buffer *
         return block_compress(coder, from, to, err);
     for (size_t done = 0; done < from.size; done += FRAME_BYTES) {
         struct span frame = {from.data + done, MIN(from.size - done, FRAME_BYTES)};
-        char lengths[8] = {0};
+        char lengths[8] = {};
         size_t start = to->size;
         if (buffer_append(to, coder->account, lengths, sizeof lengths, err) < 0 ||
             block_compress(coder, frame, to, err) < 0)
@@ -49,9 +49,9 @@ int hadoop_decompress(struct block_coder *coder, struct span from, struct buffer
 
 /* Text has no declared type, as Hadoop jobs keep numbers and dates in it too. */
 static const struct writable writables[] = {
-    {"Text", FORM_TEXT, 0, {0}},
+    {"Text", FORM_TEXT, 0, {}},
     {"BytesWritable", FORM_BYTES, 0, {.kind = TYPE_TEXT, .flavor = FLAVOR_BINARY}},
-    {"NullWritable", FORM_NULL, 0, {0}},
+    {"NullWritable", FORM_NULL, 0, {}},
     {"BooleanWritable", FORM_BOOLEAN, 1, {.kind = TYPE_TEXT, .flavor = FLAVOR_BOOLEAN, .declared = "BOOLEAN"}},
     {"LongWritable", FORM_INTEGER, 8, {.kind = TYPE_INTEGER, .declared = "BIGINT"}},
     {"IntWritable", FORM_INTEGER, 4, {.kind = TYPE_INTEGER, .declared = "INTEGER"}},
@@ -65,7 +65,7 @@ static const struct writable writables[] = {
 
 const struct writable *writable_named(struct span class)
 {
-    static const struct writable opaque = {NULL, FORM_OPAQUE, 0, {.kind = TYPE_TEXT, .flavor = FLAVOR_BINARY}};
+    static const struct writable opaque = {nullptr, FORM_OPAQUE, 0, {.kind = TYPE_TEXT, .flavor = FLAVOR_BINARY}};
     struct wire name = wire_of(class);
     if (!span_equal(wire_bytes(&name, sizeof HADOOP_WRITABLE_PACKAGE - 1), span_of(HADOOP_WRITABLE_PACKAGE)))
         return &opaque;

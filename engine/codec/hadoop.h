@@ -9,7 +9,7 @@
 #define HADOOP_WRITABLE_PACKAGE "org.apache.hadoop.io."
 #define HADOOP_CODEC_PACKAGE "org.apache.hadoop.io.compress."
 
-/* In step: the names that `output.codec` takes, ending with NULL; what each stands for; and its class, if any. */
+/* In step: the names that `output.codec` takes, ending with nullptr; what each stands for; and its class, if any. */
 extern const char *const hadoop_codec_names[];
 extern const enum block_codec hadoop_codecs[];
 extern const char *const hadoop_codec_classes[];

@@ -18,7 +18,7 @@ struct json_token {
 
 struct json_scan {
     bool multiline;        /* LF is white space; otherwise it ends the text, as in JSON Lines */
-    const char *problem;   /* once a call has returned NULL: what is wrong, */
+    const char *problem;   /* once a call has returned nullptr: what is wrong, */
     const char *failed_at; /* and where */
 };
 
@@ -26,10 +26,10 @@ static inline const char *json_scan_fail(struct json_scan *scan, const char *at,
 {
     scan->problem = *at == '\0' || (*at == '\n' && !scan->multiline) ? "it ends too soon" : problem;
     scan->failed_at = at;
-    return NULL;
+    return nullptr;
 }
 
-/* Each of these takes where something starts, and returns where it ends, or NULL if it is not valid. */
+/* Each of these takes where something starts, and returns where it ends, or nullptr if it is not valid. */
 
 ALWAYS_INLINE const char *json_scan_space(const struct json_scan *scan, const char *at)
 {
@@ -93,7 +93,7 @@ ALWAYS_INLINE const char *json_scan_string(struct json_scan *scan, const char *a
             return json_scan_fail(scan, at, "a string has a control character or no closing quote");
         escapes = true;
         if (!(at = json_scan_escape(scan, at)))
-            return NULL;
+            return nullptr;
     }
     *token = (struct json_token){{start, (size_t)(at - start)}, TOKEN_STRING, escapes, commas != 0};
     return at + 1;
@@ -118,11 +118,11 @@ ALWAYS_INLINE const char *json_scan_number(struct json_scan *scan, const char *a
 {
     const char *whole = at + (*at == '-');
     if (!(at = json_scan_digits(scan, whole)))
-        return NULL;
+        return nullptr;
     if (unlikely(*whole == '0' && at > whole + 1))
         return json_scan_fail(scan, whole, "a number has a leading zero");
     if (*at == '.' && !(at = json_scan_digits(scan, at + 1)))
-        return NULL;
+        return nullptr;
     return unlikely((*at | 0x20) == 'e') ? json_scan_digits(scan, at + 1 + (at[1] == '+' || at[1] == '-')) : at;
 }
 
@@ -155,7 +155,7 @@ static inline const char *json_scan_key(struct json_scan *scan, const char *at, 
     if (*at != '"')
         return json_scan_fail(scan, at, "a key in double quotes is expected");
     if (!(at = json_scan_string(scan, at, key)))
-        return NULL;
+        return nullptr;
     at = json_scan_space(scan, at);
     return *at == ':' ? json_scan_space(scan, at + 1) : json_scan_fail(scan, at, "a colon is expected");
 }
@@ -182,7 +182,7 @@ static inline const char *json_scan_nested(struct json_scan *scan, const char *a
         if (!opens && *at++ != ',')
             return json_scan_fail(scan, at - 1, "a comma or a closing bracket is expected");
         if (!(at = closers[depth - 1] == '}' ? json_scan_key(scan, at, &token) : json_scan_space(scan, at)))
-            return NULL;
+            return nullptr;
     }
 }
 

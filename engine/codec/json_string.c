@@ -13,7 +13,7 @@ char *json_string_put(char *to, struct span value)
             *to++ = (char)byte;
             continue;
         }
-        const char *known = byte ? strchr(escaped, byte) : NULL;
+        const char *known = byte ? strchr(escaped, byte) : nullptr;
         *to++ = '\\';
         if (known) {
             *to++ = letters[known - escaped];
@@ -64,7 +64,7 @@ char *json_string_unescape(char *to, struct span text)
             *to++ = *at++;
             continue;
         }
-        const char *known = end - at > 1 && at[1] ? strchr(letters, at[1]) : NULL;
+        const char *known = end - at > 1 && at[1] ? strchr(letters, at[1]) : nullptr;
         if (known) {
             *to++ = escaped[known - letters];
             at += 2;
@@ -72,7 +72,7 @@ char *json_string_unescape(char *to, struct span text)
         }
         int32_t character = take_character(&at, end);
         if (character < 0)
-            return NULL;
+            return nullptr;
         to += utf8proc_encode_char(character, (uint8_t *)to);
     }
     return to;

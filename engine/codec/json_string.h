@@ -8,6 +8,6 @@
 /* Writes a string with its quotes, escaping only what must be, and returns the end. */
 char *json_string_put(char *to, struct span value);
 /* Writes what the text between a string's quotes stands for, which is never longer, and returns the end.
- * NULL for an unknown escape or half a surrogate pair. `to` may be where the text is. */
+ * nullptr for an unknown escape or half a surrogate pair. `to` may be where the text is. */
 char *json_string_unescape(char *to, struct span text);
 #endif

@@ -76,7 +76,7 @@ json_t *census_save(const struct census *census)
     for (unsigned i = 0; i < PAIR_COLUMNS * CLASS_COUNT; i++) {
         if (json_array_append_new(saved, json_integer(census->counts[i / CLASS_COUNT][i % CLASS_COUNT])) < 0) {
             json_decref(saved);
-            return NULL;
+            return nullptr;
         }
     }
     return saved;

@@ -9,7 +9,7 @@
 
 struct derive_input {
     const struct plan *scan;
-    const struct part *parts; /* NULL for a view */
+    const struct part *parts; /* nullptr for a view */
     size_t part_count;
     json_t *options;
     const char *version; /* changes whenever its rows may have */
@@ -24,16 +24,16 @@ struct derive_input {
 /* One map of a list. */
 struct derive_rule {
     const struct derive_table *from;
-    const struct derive_table *prefix; /* the subtable of a prefix map, or NULL */
+    const struct derive_table *prefix; /* the subtable of a prefix map, or nullptr */
     const struct map_act *act;
     const char *field;
-    const char *key, *value, *where, *each; /* SQL, or NULL */
+    const char *key, *value, *where, *each; /* SQL, or nullptr */
 };
 
 struct derive_reduce {
     const struct derive_table *from;
     const struct reduce_act *act;
-    const char *zero, *item, *add, *subtract, *out; /* SQL, or NULL */
+    const char *zero, *item, *add, *subtract, *out; /* SQL, or nullptr */
 };
 
 enum derive_kind { DERIVE_INPUT, DERIVE_MAP, DERIVE_REDUCE };
@@ -64,16 +64,16 @@ struct derive_chain {
     const struct plan *remote;
 };
 
-/* The chain that a plan computes, or NULL if it is another operator. */
+/* The chain that a plan computes, or nullptr if it is another operator. */
 const struct derive_chain *derive_chain_of(const struct plan *plan);
 /* Whether two rows of a map may emit one key. */
 bool derive_map_may_collide(const struct derive_table *table);
 /* Rules that read the same rows are applied together, by the one that leads them. */
 bool derive_rules_read_alike(const struct derive_rule *a, const struct derive_rule *b);
 bool derive_rule_leads(const struct derive_table *table, const struct derive_rule *rule);
-/* The name of the counter that a table keeps, or NULL. */
+/* The name of the counter that a table keeps, or nullptr. */
 const char *derive_counter_name(const struct derive_table *table);
-/* As the manual spells it, or NULL for a rule or reduce that is made of expressions. */
+/* As the manual spells it, or nullptr for a rule or reduce that is made of expressions. */
 const char *map_act_name(const struct map_act *act);
 const char *reduce_act_name(const struct reduce_act *act);
 #endif

@@ -79,7 +79,8 @@ static int derive_next(struct stream *stream, unsigned worker, struct chunk **ou
                              ? -1
                              : walk_stretch(&printer->walk, printer->stretch, WHOLE_KEYS, err);
     }
-    struct chunk *chunk = printer->found < 0 ? NULL : chunk_new(stream->run, worker, stream->width, CHUNK_BYTES, err);
+    struct chunk *chunk =
+        printer->found < 0 ? nullptr : chunk_new(stream->run, worker, stream->width, CHUNK_BYTES, err);
     if (!chunk)
         return -1;
     for (; printer->found > 0 && chunk->size < PRINT_BYTES; printer->found = walk_next(&printer->walk, err))
@@ -125,7 +126,7 @@ static struct stream *derive_open(const struct plan *plan, struct run *run, cons
     const struct derive *derive = (const struct derive *)plan;
     struct derive_stream *self = stream_new(run, sizeof *self, count, err);
     if (!self || !(self->printers = run_array(run, struct printer, run->threads, err)))
-        return NULL;
+        return nullptr;
     self->stream.next = derive_next;
     self->stream.close = derive_close;
     self->schema = &plan->schema;
@@ -136,7 +137,7 @@ static struct stream *derive_open(const struct plan *plan, struct run *run, cons
         report(&self->update);
     if (status < 0 || check_types(&plan->schema, &self->update.census, err) < 0) {
         derive_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     self->rows = stage_rows(update_stage(&self->update, derive->chain->result), REMOVED);
     return &self->stream;
@@ -151,7 +152,7 @@ static json_t *describe_table(const struct derive_table *table)
     for (const struct derive_rule *rule = table->rules; rule < table->rules + table->rule_count; rule++)
         json_array_append_new(rules,
                               json_pack("{s:s, s:s?, s:s*}", "from", rule->from->name, "act", map_act_name(rule->act),
-                                        "fromprefix", rule->prefix ? rule->prefix->name : NULL));
+                                        "fromprefix", rule->prefix ? rule->prefix->name : nullptr));
     return json_pack("{s:s, s:o}", "name", table->name, "map", rules);
 }
 
@@ -170,7 +171,7 @@ static const struct plan_ops reduce_ops = {.name = "reduce", .open = derive_open
 
 const struct derive_chain *derive_chain_of(const struct plan *plan)
 {
-    return plan->ops->open == derive_open ? ((const struct derive *)plan)->chain : NULL;
+    return plan->ops->open == derive_open ? ((const struct derive *)plan)->chain : nullptr;
 }
 
 struct plan *derive_plan(struct arena *arena, const struct derive_chain *chain, struct shelf *shelf, struct error *err)
@@ -179,7 +180,7 @@ struct plan *derive_plan(struct arena *arena, const struct derive_chain *chain, 
     struct column *columns = arena_array(arena, struct column, PAIR_COLUMNS, err);
     uint32_t count = 0;
     if (!scans || !columns)
-        return NULL;
+        return nullptr;
     if (chain->remote)
         scans[count++] = chain->remote;
     for (uint32_t i = 0; !chain->remote && i < chain->count; i++)
@@ -188,7 +189,7 @@ struct plan *derive_plan(struct arena *arena, const struct derive_chain *chain, 
     struct derive *derive =
         plan_new(arena, sizeof *derive, chain->result->kind == DERIVE_MAP ? &map_ops : &reduce_ops, scans, count, err);
     if (!derive)
-        return NULL;
+        return nullptr;
     json_t *saved = json_object_get(ledger_find(shelf, chain), "census");
     struct census census = census_load(saved);
     for (unsigned column = 0; column < PAIR_COLUMNS; column++)

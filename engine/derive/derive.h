@@ -7,7 +7,7 @@
 /* Where a chain keeps what it knows between computations: numbered files, and a JSON ledger that tells of them.
  * Any of them may vanish. It lasts through all the attempts at one computation. */
 struct shelf {
-    /* The last ledger, which is borrowed, or NULL. */
+    /* The last ledger, which is borrowed, or nullptr. */
     json_t *(*ledger)(struct shelf *shelf);
     /* A new descriptor, or -1 if the file has gone. */
     int (*open)(struct shelf *shelf, uint64_t id);

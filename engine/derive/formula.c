@@ -18,7 +18,7 @@
 
 static struct sql_value scalar_of(struct span json)
 {
-    struct sql_value value = {0};
+    struct sql_value value = {};
     if (json.data[0] == 't' || json.data[0] == 'f')
         return sql_integer(json.data[0] == 't');
     if (json_text_is_number(json))
@@ -75,10 +75,8 @@ static void take_result(sqlite3_context *context, int count, sqlite3_value **arg
     formula->result = (struct operand){value, marked && value.class == SQL_CLASS_TEXT};
 }
 
-static int authorize(void *context, int action, const char *first, const char *second, const char *schema,
-                     const char *trigger)
+static int authorize(void *context, int action, const char *, const char *second, const char *, const char *)
 {
-    (void)first, (void)schema, (void)trigger;
     bool varies = action == SQLITE_FUNCTION && sqlite3_strlike("random%", second, 0) == 0;
     if (varies)
         error_format(session_fault(context), EINVAL, "a derived table cannot use %s()", second);
@@ -94,9 +92,9 @@ static int connect_once(struct calculator *calculator, struct error *err)
         return -1;
     sqlite3_set_authorizer(db, authorize, db);
     if (sqlite3_create_function(db, "rowfs_operand", 1, SQLITE_UTF8 | SQLITE_RESULT_SUBTYPE, calculator, give_operand,
-                                NULL, NULL) ||
-        sqlite3_create_function(db, "rowfs_result", 1, SQLITE_UTF8 | SQLITE_SUBTYPE, calculator, take_result, NULL,
-                                NULL) ||
+                                nullptr, nullptr) ||
+        sqlite3_create_function(db, "rowfs_result", 1, SQLITE_UTF8 | SQLITE_SUBTYPE, calculator, take_result, nullptr,
+                                nullptr) ||
         glue_register_sums(db))
         return session_error(db, err);
     return 0;
@@ -106,7 +104,7 @@ static int prepare(struct calculator *calculator, struct formula *formula, struc
 {
     if (connect_once(calculator, err) < 0)
         return -1;
-    sqlite3_str *text = sqlite3_str_new(NULL);
+    sqlite3_str *text = sqlite3_str_new(nullptr);
     sqlite3_str_appendall(text, "SELECT 1");
     struct token first = token_at(formula->text);
     for (int i = 0; formula->names[i]; i++) {
@@ -118,7 +116,7 @@ static int prepare(struct calculator *calculator, struct formula *formula, struc
     char *sql = sqlite3_str_finish(text);
     if (!sql)
         return error_no_memory(err);
-    int code = sqlite3_prepare_v2(calculator->db, sql, -1, &formula->statement, NULL);
+    int code = sqlite3_prepare_v2(calculator->db, sql, -1, &formula->statement, nullptr);
     sqlite3_free(sql);
     return code == SQLITE_OK ? 0 : session_error(calculator->db, err);
 }
@@ -217,7 +215,7 @@ struct span operand_as_array(const struct operand *result)
     struct span text = result->value.bytes;
     bool is_array = result->value.class == SQL_CLASS_TEXT && text.size && text.data[0] == '[' &&
                     (result->is_json || (line_is_json(text) && utf8_valid(text)));
-    return is_array ? text : (struct span){0};
+    return is_array ? text : (struct span){};
 }
 
 int formula_to_json(struct calculator *calculator, struct formula *formula, const struct operand *operands,
@@ -233,7 +231,7 @@ int formula_to_json(struct calculator *calculator, struct formula *formula, cons
 void formula_release(struct formula *formula)
 {
     sqlite3_finalize(formula->statement);
-    formula->statement = NULL;
+    formula->statement = nullptr;
     buffer_release(&formula->bytes);
     buffer_release(&formula->json);
 }
@@ -241,5 +239,5 @@ void formula_release(struct formula *formula)
 void calculator_close(struct calculator *calculator)
 {
     session_close(calculator->db);
-    calculator->db = NULL;
+    calculator->db = nullptr;
 }

@@ -26,7 +26,7 @@ struct calculator {
 
 struct formula { /* for one worker; set the first three, and leave the rest zero */
     const char *role, *text;
-    const char *const *names; /* of its operands, ending with NULL */
+    const char *const *names; /* of its operands, ending with nullptr */
     sqlite3_stmt *statement;
     unsigned alone;        /* 1 + the operand that is the whole text, and is passed on as it is written; or 0 */
     struct operand result; /* lasts until it is evaluated again, if the operands do */

@@ -8,7 +8,8 @@ int gather_add(struct gather *gather, unsigned worker, const struct pair *pair, 
     struct collector *collector = &gather->sorter.collectors[worker];
     struct sort_store *store = &collector->store;
     size_t bound = RECORD_OVERHEAD + pair->key.size + sizeof pair->origin + pair->value.size + sizeof(uint32_t);
-    struct slab *slab = store->current < sort_store_slab_count(store) ? sort_store_slabs(store) + store->current : NULL;
+    struct slab *slab =
+        store->current < sort_store_slab_count(store) ? sort_store_slabs(store) + store->current : nullptr;
     if (unlikely(!slab || slab_room(slab) < bound || bound > collector->most_asked) &&
         !(slab = collector_room(collector, bound, err)))
         return -1;
@@ -46,7 +47,7 @@ void gather_close(struct gather *gather)
 {
     sorter_close(&gather->sorter);
     memory_free(gather->lanes);
-    gather->lanes = NULL;
+    gather->lanes = nullptr;
 }
 
 struct giving {

@@ -22,6 +22,6 @@ int gather_add(struct gather *gather, unsigned worker, const struct pair *pair, 
 /* Takes the next row, which `repeats` the key of the one before it or not. */
 typedef int gather_put_fn(void *context, struct task *task, struct pair *pair, uint64_t order, bool repeats,
                           struct error *err);
-/* Runs a pass, with its run and layers set, over the rows in order. If `put` is NULL they go to its ADDED layer. */
+/* Runs a pass, with its run and layers set, over the rows in order. If `put` is nullptr they go to its ADDED layer. */
 int gather_finish(struct gather *gather, struct pass *pass, gather_put_fn *put, void *context, struct error *err);
 #endif

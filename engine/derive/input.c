@@ -143,7 +143,8 @@ static int settle_rows(struct input_state *input, struct error *err)
         gather_open(&settling.beaten, run, err) < 0 ? -1 : gather_finish(&input->rows, &pass, settle, &settling, err);
     gather_close(&input->rows);
     if (status == 0)
-        status = gather_finish(&settling.beaten, &(struct pass){run, .out[ADDED] = &input->beaten}, NULL, NULL, err);
+        status =
+            gather_finish(&settling.beaten, &(struct pass){run, .out[ADDED] = &input->beaten}, nullptr, nullptr, err);
     gather_close(&settling.beaten);
     return status;
 }
@@ -191,7 +192,7 @@ static int list_files(struct input_state *input, struct error *err)
     for (size_t rank = 0; rank < input->file_count; rank++) {
         char hash[NAME_HASH_SIZE];
         struct input_file *file = &input->files[rank];
-        file->part = definition->parts ? &definition->parts[rank] : NULL;
+        file->part = definition->parts ? &definition->parts[rank] : nullptr;
         struct origin_file origin = {file_name(input, file), rank};
         file->number = update->files.size / sizeof origin;
         if (load_file(file, json_object_get(known, hash_name(origin.name, hash))))
@@ -272,5 +273,5 @@ void input_release(struct stage *stage)
     memory_free(input->files);
     memory_free(input->lanes);
     memory_free(input);
-    stage->input = NULL;
+    stage->input = nullptr;
 }

@@ -25,7 +25,7 @@ struct file_facts {
 };
 
 struct input_file {
-    const struct part *part; /* NULL for a view */
+    const struct part *part; /* nullptr for a view */
     uint64_t number;         /* for origins */
     struct file_facts before, now;
     struct fingerprint old_part; /* of what it now has up to its old size */

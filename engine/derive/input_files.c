@@ -13,7 +13,7 @@ struct reading { /* one pass over one file */
     struct input_state *input;
     struct input_file *file;
     struct source whole, tail, *source; /* the tail borrows the file from the whole */
-    struct sink *sink;                  /* where the rows of a located input go; NULL while they are gathered */
+    struct sink *sink;                  /* where the rows of a located input go; nullptr while they are gathered */
     bool fingerprints;
 
     pthread_mutex_t lock; /* guards taking from the source, and `taken` */
@@ -42,7 +42,7 @@ static int open_file(struct input_state *input, const struct input_file *file, s
 static void print_piece(struct input_file *file, struct span piece, uint64_t offset)
 {
     uint64_t old_size = MIN(piece.size, file->before.size - MIN(file->before.size, offset));
-    struct fingerprint whole = {0}, old = {0};
+    struct fingerprint whole = {}, old = {};
     fingerprint_add(&whole, piece, offset);
     if (old_size && old_size < piece.size)
         fingerprint_add(&old, (struct span){piece.data, old_size}, offset);
@@ -68,7 +68,7 @@ static int read_piece(void *context, unsigned worker, size_t piece, struct error
 static int check_joint(const struct reading *reading, struct error *err)
 {
     const struct input_file *file = reading->file;
-    char around[3] = {0};
+    char around[3] = {};
     if (!file->before.size || file->now.size == file->before.size)
         return 0;
     if (reading->whole.decoder)
@@ -99,7 +99,7 @@ static int locate_lines(struct reading *reading, struct task *task, struct error
 {
     struct input_lane *lane = &reading->input->lanes[task->worker];
     const char *end = lane->morsel.text.data + lane->morsel.text.size;
-    __auto_type read = SIMD_CALL(line_read);
+    auto read = SIMD_CALL(line_read);
     for (const char *at = lane->morsel.text.data, *stop; at < end; at = stop + 1) {
         if (unlikely(!(stop = read(&lane->reader, at, end, true, err)))) {
             if (err->code != EBADMSG)
@@ -114,10 +114,10 @@ static int locate_lines(struct reading *reading, struct task *task, struct error
     return 0;
 }
 
-/* Sets *next to the origin of the next beaten row, from `from` on if that is not NULL. */
+/* Sets *next to the origin of the next beaten row, from `from` on if that is not nullptr. */
 static int find_beaten(struct walk *walk, const uint64_t *from, uint64_t *next, struct error *err)
 {
-    char key[sizeof *from + MEMORY_SLACK] = {0};
+    char key[sizeof *from + MEMORY_SLACK] = {};
     if (from)
         key_put_bytes(key, *from, sizeof *from);
     int found = from ? walk_seek(walk, (struct span){key, sizeof *from}, err) : walk_next(walk, err);
@@ -133,7 +133,7 @@ static int read_lines(struct reading *reading, struct task *task, uint64_t line,
     const char *at = lane->morsel.text.data, *end = at + lane->morsel.text.size;
     uint64_t file = reading->file->number << ORIGIN_PLACE_BITS, beaten;
     bool all_utf8 = utf8_valid(lane->morsel.text);
-    __auto_type read = SIMD_CALL(line_read);
+    auto read = SIMD_CALL(line_read);
     if (walk_open(task->walks, task->pass->run, (struct layers){&input->beaten, 1}, err) < 0 ||
         find_beaten(task->walks, &(uint64_t){file | offset_of(&lane->morsel, at)}, &beaten, err) < 0)
         return -1;
@@ -160,7 +160,7 @@ static int read_lines(struct reading *reading, struct task *task, uint64_t line,
         if (!reading->sink)
             status = input_gather(input, task->worker, reading->file, line, line, err);
         else if (unlikely((file | offset_of(&lane->morsel, at)) == beaten))
-            status = find_beaten(task->walks, NULL, &beaten, err);
+            status = find_beaten(task->walks, nullptr, &beaten, err);
         else if (likely(!pair->gone))
             status = reading->sink->take(reading->sink, task->worker, pair, err);
         if (status < 0)
@@ -199,7 +199,7 @@ static int read_morsel(void *context, struct task *task, struct error *err)
         if (locating && err->code == EFBIG) /* left for the second reading too */
             return 1;
         uint64_t within = err->line;
-        if (!locating && number_lines(reading, task, (struct span){0}, &line, err) < 0)
+        if (!locating && number_lines(reading, task, (struct span){}, &line, err) < 0)
             return -1;
         return error_locate(err, reading->file->part->name, within && line ? line + within - 1 : 0, 0);
     }
@@ -252,7 +252,7 @@ static int check_plain(struct input_state *input, bool *plain, struct error *err
 {
     int status = 0;
     for (size_t i = 0; status == 0 && *plain && i < input->file_count; i++) {
-        struct source source = {0};
+        struct source source = {};
         status = open_file(input, &input->files[i], &source, err);
         *plain = !source.decoder;
         source_close(&source);
@@ -288,7 +288,7 @@ int input_read_files(struct input_state *input, struct error *err)
         stage->update->run->control->work_total += (file->now.size - file->before.size) * (1 + input->located);
     }
     for (struct input_file *file = input->files; file < end; file++)
-        if (file->has_news && read_file(input, file, NULL, err) < 0)
+        if (file->has_news && read_file(input, file, nullptr, err) < 0)
             return -1;
     return 0;
 }

@@ -37,7 +37,7 @@ static int spell_rows(struct scanning *scanning, unsigned worker, struct chunk *
 {
     const struct writing *writing = &scanning->writing;
     struct encoded *encoded = &scanning->encoded[worker];
-    struct chunk *respelt = NULL;
+    struct chunk *respelt = nullptr;
     encoded->bytes.size = encoded->scratch.size = 0;
     if (binary_text_applies(writing->schema) && !(respelt = binary_text_chunk(writing->schema, chunk, worker, err)))
         return -1;
@@ -55,7 +55,7 @@ static int take_rows(struct scanning *scanning, struct task *task, const struct 
     struct input_lane *lane = &input->lanes[task->worker];
     const struct buffer *text = &scanning->encoded[task->worker].bytes;
     const char *at = text->data, *end = at + text->size;
-    struct fingerprint old = {0}, new = {0};
+    struct fingerprint old = {}, new = {};
     for (uint32_t row = 0; row < chunk->rows; row++) {
         struct span line = {at, (size_t)(line_end(at, end) - at)};
         bool known = first + row < file->before.size;
@@ -98,7 +98,7 @@ static int scan(struct scanning *scanning, struct error *err)
     struct writing *writing = &scanning->writing;
     struct run *run = writing->run;
     struct want *wants = run_array(run, struct want, plan->schema.count, err);
-    if (!wants || output_parse(".jsonl", NULL, &scanning->options, err) < 0)
+    if (!wants || output_parse(".jsonl", nullptr, &scanning->options, err) < 0)
         return -1;
     const struct writer *writer = scanning->options.writer;
     for (uint32_t i = 0; i < plan->schema.count; i++)
@@ -113,10 +113,8 @@ static int scan(struct scanning *scanning, struct error *err)
     return status;
 }
 
-static int pass_over(void *context, const char *file, uint64_t line, const char *reason, struct span text,
-                     struct error *err)
+static int pass_over(void *, const char *, uint64_t, const char *, struct span, struct error *)
 {
-    (void)context, (void)file, (void)line, (void)reason, (void)text, (void)err;
     return 0;
 }
 
@@ -132,7 +130,7 @@ static int scan_apart(struct scanning *scanning, struct error *err)
         return error_no_memory(err);
     run->counters = scanning->input->counters;
     if (!table->is_own)
-        run->reject = table->skips ? pass_over : NULL;
+        run->reject = table->skips ? pass_over : nullptr;
     int status = scan(scanning, err);
     run->reject = reject;
     run->counters = counters;
@@ -144,7 +142,7 @@ int input_read_scan(struct input_state *input, struct error *err)
 {
     const struct schema *schema = &input->stage->table->input.scan->schema;
     struct run *run = input->stage->update->run;
-    struct arena arena = {0};
+    struct arena arena = {};
     struct scanning scanning = {input, .writing = {&scanning.options, schema, run, .arena = &arena},
                                 .encoded = run_array(run, struct encoded, run->threads, err), .current = input->files};
     if (!scanning.encoded)

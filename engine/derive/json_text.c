@@ -82,7 +82,7 @@ struct span json_text_member(struct span object, struct span name)
                               : string.size == name.size + 2 && same_bytes(string.data + 1, name))
             return (struct span){value, (size_t)(at - value)};
     }
-    return (struct span){0};
+    return (struct span){};
 }
 
 static char *respell(char *to, struct span string)

@@ -50,7 +50,7 @@ static char *put_magnitude(char *to, const struct number *number, int64_t first,
 
 static char *put_number(char *to, struct span text, struct error *err)
 {
-    struct number number = {0};
+    struct number number = {};
     bool read = number_read(text, '.', &number);
     int64_t first = 0, end = (int64_t)(number.whole.size + number.fraction.size), point = end + number.exponent;
     while (first < end && digit_at(&number, first) == '0')
@@ -61,7 +61,7 @@ static char *put_number(char *to, struct span text, struct error *err)
         return key_put_whole(to, 0, false, 0);
     if (!read || llabs(point - first) > MOST_PLACES) {
         error_format(err, EBADMSG, "the number %.*s is too large or too small for a key", SPAN_ARGS(text));
-        return NULL;
+        return nullptr;
     }
     char *after = put_magnitude(to, &number, first, end, point);
     for (; number.negative && to < after; to++)
@@ -97,7 +97,7 @@ static char *put_json_string(char *to, struct span text, bool escapes, struct er
     char *plain = to + text.size + 2, *end = json_string_unescape(plain, text);
     if (!end)
         error_format(err, EBADMSG, "a string in a key has half of a surrogate pair");
-    return end ? keycode_put_string(to, (struct span){plain, (size_t)(end - plain)}) : NULL;
+    return end ? keycode_put_string(to, (struct span){plain, (size_t)(end - plain)}) : nullptr;
 }
 
 char *keycode_put_any(char *to, struct span json, struct error *err)
@@ -112,7 +112,7 @@ char *keycode_put_any(char *to, struct span json, struct error *err)
             *to++ = *at == '[' ? KEYCODE_ARRAY : KEYCODE_END;
         } else if (*at == '{') {
             error_format(err, EBADMSG, "an object cannot be part of a key");
-            return NULL;
+            return nullptr;
         } else if (*at >= 'a') {
             *to++ = *at == 'n' ? KEYCODE_NULL : *at == 't' ? KEYCODE_TRUE : KEYCODE_FALSE;
             next = at + 4 + (*at == 'f');
@@ -171,7 +171,7 @@ const char *keycode_skip_any(const char *code)
         if (*code == KEYCODE_STRING)
             code += strlen(code) + 1;
         else
-            code = is_number(*code) ? read_numeral(code, &(struct numeral){0}) : code + 1;
+            code = is_number(*code) ? read_numeral(code, &(struct numeral){}) : code + 1;
     } while (depth);
     return code;
 }

@@ -20,7 +20,7 @@
 #define KEYCODE_TEXT_BOUND(size) (6 * (size_t)(size) + 32)
 
 char *keycode_put_any(char *to, struct span json, struct error *err);
-/* Writes the code of valid JSON, which has slack around it, and returns the end. NULL if it cannot be a key. */
+/* Writes the code of valid JSON, which has slack around it, and returns the end. nullptr if it cannot be a key. */
 ALWAYS_INLINE char *keycode_put(char *to, struct span json, struct error *err)
 {
     if (json.size - 1 < 8) {
@@ -48,7 +48,7 @@ ALWAYS_INLINE const char *keycode_skip(const char *code)
 ALWAYS_INLINE struct span keycode_head(struct span code, uint32_t count)
 {
     if (code.data[0] != KEYCODE_ARRAY)
-        return (struct span){0};
+        return (struct span){};
     const char *at = code.data + 1;
     for (; count && *at != KEYCODE_END; count--)
         at = keycode_skip(at);

@@ -60,7 +60,7 @@ void layer_close(struct layer *layer)
     if (layer->marks.data)
         close(layer->fd);
     buffer_release(&layer->marks);
-    *layer = (struct layer){0};
+    *layer = (struct layer){};
 }
 
 /* Writing */

@@ -12,7 +12,7 @@ json_t *ledger_find(struct shelf *shelf, const struct derive_chain *chain)
     json_t *ledger = shelf->ledger(shelf);
     return integer_at(ledger, "version") == VERSION && json_equal(json_object_get(ledger, "specs"), chain->specs)
                ? ledger
-               : NULL;
+               : nullptr;
 }
 
 static int load_stage(struct stage *stage, json_t *saved, struct error *err)
@@ -58,7 +58,7 @@ static int save_stage(struct stage *stage, json_t *ledger, json_int_t *last_id, 
         return error_no_memory(err);
     for (struct layer *layer = stage->layers; layer < stage->layers + stage->old_count; layer++) {
         if (!layer->id) {
-            layer->id = (uint64_t)++ * last_id;
+            layer->id = (uint64_t)++*last_id;
             if (layer_finish(layer, err) < 0 ||
                 shelf->keep(shelf, layer->id, layer->fd, layer->size + layer->marks.size, err) < 0)
                 return -1;

@@ -3,7 +3,7 @@
 #define ROWFS_DERIVE_LEDGER_H
 #include "engine/derive/update.h"
 
-/* The shelf's ledger if it is of this version and this chain, else NULL. It is borrowed. */
+/* The shelf's ledger if it is of this version and this chain, else nullptr. It is borrowed. */
 json_t *ledger_find(struct shelf *shelf, const struct derive_chain *chain);
 /* Makes the update resume, if there is a ledger. A layer that is missing or damaged fails with EBADMSG. */
 int ledger_load(struct update *update, struct error *err);

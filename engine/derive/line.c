@@ -12,5 +12,5 @@ void line_reader_open(struct line_reader *reader, const struct derive_input *inp
 bool line_is_json(struct span text)
 {
     struct json_scan scan = {.multiline = true};
-    return json_scan_value(&scan, text.data, 1, &(struct json_token){0}) == text.data + text.size;
+    return json_scan_value(&scan, text.data, 1, &(struct json_token){}) == text.data + text.size;
 }

@@ -55,7 +55,7 @@ ALWAYS_INLINE const char *read_members(const struct line_reader *reader, struct 
         unsigned slot;
         const char *name = at, *start = read_name(reader, scan, at, &slot);
         if (!start || !(at = json_scan_value(scan, start, 1, &token)))
-            return NULL;
+            return nullptr;
         if (unlikely(members->met >> slot & 1))
             return json_scan_fail(scan, name, "a row has this member twice");
         members->met |= (uint64_t)(slot != SLOT_OTHER) << slot;
@@ -111,13 +111,13 @@ static const char *refuse_syntax(const struct json_scan *scan, const char *line,
 {
     error_format(err, EBADMSG, "bad JSON: %s", scan->problem);
     err->column = (uint64_t)(scan->failed_at - line) + 1;
-    return NULL;
+    return nullptr;
 }
 
 const char *SIMD_NAME(line_read)(struct line_reader *reader, const char *at, const char *end, bool key_only,
                                  struct error *err)
 {
-    struct json_scan scan = {0};
+    struct json_scan scan = {};
     struct members members;
     const char *line = at, *start = json_scan_space(&scan, at);
     members.met = 0;
@@ -129,7 +129,7 @@ const char *SIMD_NAME(line_read)(struct line_reader *reader, const char *at, con
     if (!(at = read_members(reader, &scan, start, enough, &members)))
         return refuse_syntax(&scan, line, err);
     if (make_key(reader, &members, err) < 0)
-        return NULL;
+        return nullptr;
     if (key_only) {
         uint64_t ends = vector_equal(vector_load(at), '\n');
         return likely(ends) ? MIN(at + __builtin_ctzll(ends), end) : line_end(at, end);
@@ -139,5 +139,5 @@ const char *SIMD_NAME(line_read)(struct line_reader *reader, const char *at, con
         json_scan_fail(&scan, at, "there is more on the line after the object");
         return refuse_syntax(&scan, line, err);
     }
-    return reader->input->key_count || choose_value(&reader->pair, &members, err) == 0 ? at : NULL;
+    return reader->input->key_count || choose_value(&reader->pair, &members, err) == 0 ? at : nullptr;
 }

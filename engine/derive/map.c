@@ -65,7 +65,7 @@ static int see(struct map_lane *lane, struct account *memory, struct span key, s
             return -1;
         memset(lane->seen.data, 0, lane->seen.size = SEEN_LEAST * sizeof hash);
     } else if (2 * lane->seen_count * sizeof hash >= lane->seen.size) {
-        struct buffer wider = {0};
+        struct buffer wider = {};
         if (buffer_reserve(&wider, memory, 2 * lane->seen.size, err) < 0)
             return -1;
         wider.size = 2 * lane->seen.size;
@@ -152,7 +152,7 @@ ALWAYS_INLINE int apply_rules(struct mapping *mapping, unsigned worker, const st
 
 static int take_row(struct sink *sink, unsigned worker, const struct pair *row, struct error *err)
 {
-    return apply_rules((struct mapping *)sink, worker, row, NULL, err);
+    return apply_rules((struct mapping *)sink, worker, row, nullptr, err);
 }
 
 static int take_pair(struct pair_sink *sink, unsigned worker, const struct pair *row, const struct pair *prefix,
@@ -245,7 +245,7 @@ static int replay(struct stage *stage, enum side side, struct sink *sink, struct
 
 int map_replay(struct stage *stage, enum side side, struct sink *sink, struct error *err)
 {
-    return replay(stage, side, sink, NULL, err);
+    return replay(stage, side, sink, nullptr, err);
 }
 
 /* Storing */
@@ -255,18 +255,14 @@ struct storing {
     struct collision collision;
 };
 
-static int store_removed(void *context, struct task *task, struct pair *pair, uint64_t order, bool repeats,
-                         struct error *err)
+static int store_removed(void *, struct task *task, struct pair *pair, uint64_t, bool repeats, struct error *err)
 {
-    (void)context, (void)order;
     pair->gone = true;
     return repeats ? error_set(err, EBADMSG, "a row is removed twice") : task_put(task, REMOVED, pair, err);
 }
 
-static int store_added(void *context, struct task *task, struct pair *pair, uint64_t order, bool repeats,
-                       struct error *err)
+static int store_added(void *context, struct task *task, struct pair *pair, uint64_t, bool repeats, struct error *err)
 {
-    (void)order;
     struct storing *storing = context;
     struct stage *stage = storing->stage;
     struct run *run = task->pass->run;
@@ -289,7 +285,7 @@ static int store_added(void *context, struct task *task, struct pair *pair, uint
 static int explain(struct stage *stage, struct collision *collision, struct error *err)
 {
     char key[KEYCODE_SHOWN];
-    if (replay(stage, ADDED, NULL, collision, err) < 0)
+    if (replay(stage, ADDED, nullptr, collision, err) < 0)
         return -1;
     uint64_t origin = collision->first[1].origin;
     const char *file = update_file_name(stage->update, origin);
@@ -307,7 +303,7 @@ int map_update(struct stage *stage, struct error *err)
     for (enum side side = stage->update->resumes ? REMOVED : ADDED; status == 0 && side < SIDES; side++) {
         struct gather rows;
         struct pass pass = stage_pass(stage);
-        pass.out[side == ADDED ? REMOVED : ADDED] = NULL;
+        pass.out[side == ADDED ? REMOVED : ADDED] = nullptr;
         if ((status = gather_open(&rows, stage->update->run, err)) == 0 &&
             (status = map_replay(stage, side, &rows.sink, err)) == 0)
             status = gather_finish(&rows, &pass, side == ADDED ? store_added : store_removed, &storing, err);

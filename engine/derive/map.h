@@ -42,10 +42,10 @@ void map_list_formulas(const struct derive_rule *rule, bool paired, struct formu
 /* Emits a row. Both spans have slack. */
 int map_emit(struct map_call *call, struct span key, struct span value);
 
-/* Where to write up to `size` bytes in one of the call's buffers, or NULL. */
+/* Where to write up to `size` bytes in one of the call's buffers, or nullptr. */
 ALWAYS_INLINE char *map_room(struct map_call *call, struct buffer *buffer, size_t size)
 {
-    return buffer_reserve(buffer, &call->run->memory, size, call->err) < 0 ? NULL : buffer->data;
+    return buffer_reserve(buffer, &call->run->memory, size, call->err) < 0 ? nullptr : buffer->data;
 }
 
 static inline struct span span_up_to(const struct buffer *buffer, const char *end)

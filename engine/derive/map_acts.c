@@ -24,7 +24,7 @@ ALWAYS_INLINE char *put(char *to, struct span bytes)
     return copy_over(to, bytes.data, bytes.size);
 }
 
-/* Ends the key and emits it. `to` is NULL after a failure. */
+/* Ends the key and emits it. `to` is nullptr after a failure. */
 ALWAYS_INLINE int emit_array(struct map_call *call, char *to, struct span value)
 {
     if (!to)
@@ -74,7 +74,7 @@ static int index_by_field(struct map_call *call)
 
 static int invert(struct map_call *call)
 {
-    struct span value = call->row->value, name, member = {0};
+    struct span value = call->row->value, name, member = {};
     if (call->rule->field) {
         member = value.data[0] == '{' ? json_text_member(value, call->field) : member;
         return member.size ? emit_under(call, member)
@@ -91,7 +91,7 @@ static int invert(struct map_call *call)
 static int wrap(struct map_call *call)
 {
     char *to = start_key(call, call->row->key.size);
-    return emit_array(call, to ? put(to, call->row->key) : NULL, call->row->value);
+    return emit_array(call, to ? put(to, call->row->key) : nullptr, call->row->value);
 }
 
 static int flat(struct map_call *call)
@@ -109,7 +109,7 @@ static int emit_swapped(struct map_call *call, struct span value)
     if (keycode_elements(call->row->key, &first, &last) != 2)
         return refuse_shape(call, "a key that is an array of two elements");
     char *to = start_key(call, call->row->key.size);
-    return emit_array(call, to ? put(put(to, last), first) : NULL, value);
+    return emit_array(call, to ? put(put(to, last), first) : nullptr, value);
 }
 
 static int invert_key(struct map_call *call)
@@ -217,7 +217,7 @@ static struct span member_named(struct span object, struct span wanted)
          json_text_next(&rest, &name) && json_text_next(&rest, &value);)
         if (span_equal(name, wanted))
             return value;
-    return (struct span){0};
+    return (struct span){};
 }
 
 static int join(struct map_call *call)
@@ -254,7 +254,7 @@ static int traverse(struct map_call *call)
         return 0;
     for (struct json_rest rest = json_text_enter(call->prefix->value); json_text_next(&rest, &next);) {
         char *start = start_key(call, KEYCODE_BOUND(next.size) + key.size);
-        char *to = start ? keycode_put(start, next, call->err) : NULL;
+        char *to = start ? keycode_put(start, next, call->err) : nullptr;
         if (!to)
             return -1;
         if (!has_before(key, last, (struct span){start, (size_t)(to - start)}, false) &&
@@ -280,7 +280,7 @@ const struct map_act map_acts[] = {
     {"Combine", combine, FIELD_OPTIONAL, .paired = true},
     {"Join2", join, .paired = true},
     {"Traverse2", traverse, .paired = true, .repeats = true},
-    {0},
+    {},
 };
 
 const char *map_act_name(const struct map_act *act)

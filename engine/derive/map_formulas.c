@@ -11,7 +11,7 @@ void map_list_formulas(const struct derive_rule *rule, bool paired, struct formu
     static const char *const names[2][2][OPERANDS_MOST + 1] = {
         {{"key", "value"}, {"key", "value", "item"}},
         {{"key", "value", "prefix_key", "prefix_value"}, {"key", "value", "prefix_key", "prefix_value", "item"}}};
-    const char *const *all = names[paired][rule->each != NULL];
+    const char *const *all = names[paired][rule->each != nullptr];
     formulas[FORMULA_WHERE] = (struct formula){"where", rule->where, .names = all};
     formulas[FORMULA_KEY] = (struct formula){"key", rule->key, .names = all};
     formulas[FORMULA_VALUE] = (struct formula){"value", rule->value, .names = all};
@@ -28,7 +28,7 @@ static int emit_one(struct map_call *call, const struct operand *operands)
         return 0;
     if (call->rule->key) {
         char *to = formula_to_json(call->calculator, &call->formulas[FORMULA_KEY], operands, &key, call->err) < 0
-                       ? NULL
+                       ? nullptr
                        : map_room(call, &call->key, KEYCODE_BOUND(key.size));
         if (!to || !(to = keycode_put(to, key, call->err)))
             return -1;

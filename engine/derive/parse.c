@@ -25,7 +25,7 @@ static const struct map_act *find_map_act(struct nearest *nearest)
     const struct map_act *act = map_acts;
     while (act->name && !is_called(act->name, nearest))
         act++;
-    return act->name ? act : NULL;
+    return act->name ? act : nullptr;
 }
 
 static const struct reduce_act *find_reduce_act(struct nearest *nearest)
@@ -33,13 +33,13 @@ static const struct reduce_act *find_reduce_act(struct nearest *nearest)
     const struct reduce_act *act = reduce_acts;
     while (act->name && !is_called(act->name, nearest))
         act++;
-    return act->name ? act : NULL;
+    return act->name ? act : nullptr;
 }
 
 static int refuse_act(const char *name, bool in_map, const struct nearest *nearest, struct error *err)
 {
     struct nearest other = {.typed = nearest->typed};
-    if (in_map ? find_reduce_act(&other) != NULL : find_map_act(&other) != NULL)
+    if (in_map ? find_reduce_act(&other) != nullptr : find_map_act(&other) != nullptr)
         return error_set(err, EINVAL, "'%s' is an act for a %s", name, in_map ? "reduce" : "map");
     error_format(err, EINVAL, "unknown act '%s'", name);
     return nearest_hint(nearest, err);
@@ -57,7 +57,7 @@ static int read_formula(const json_t *spec, const char *key, struct arena *arena
     return (*out = arena_copy(arena, text, (size_t)(end - text), err)) ? 0 : -1;
 }
 
-/* `act` is the name of the spec's act, or NULL. */
+/* `act` is the name of the spec's act, or nullptr. */
 static int check_formulas(const struct formula *formulas, unsigned count, const char *act,
                           const struct expr_connector *sql, struct error *err)
 {
@@ -99,8 +99,8 @@ int derive_parse_rule(struct derive_rule *rule, struct arena *arena, const json_
                       const struct expr_connector *sql, struct error *err)
 {
     static const char *const keys[] = {"from",  "act", "act2",  "field", "toprefix", "fromprefix",
-                                       "dedup", "key", "value", "where", "each",     NULL};
-    const char *act = NULL, *second = NULL, *prefix = NULL;
+                                       "dedup", "key", "value", "where", "each",     nullptr};
+    const char *act = nullptr, *second = nullptr, *prefix = nullptr;
     struct formula formulas[RULE_FORMULAS];
     *rule = (struct derive_rule){.act = &map_by_formulas};
     if (options_check(map, keys, "map", err) < 0 || options_string(map, "act", &act, err) < 0 ||
@@ -128,10 +128,10 @@ int derive_parse_rule(struct derive_rule *rule, struct arena *arena, const json_
 int derive_parse_reduce(struct derive_table *table, struct arena *arena, const json_t *spec,
                         const struct expr_connector *sql, struct error *err)
 {
-    static const char *const keys[] = {"from", "act", "size", "zero", "item", "add", "subtract", "out", NULL};
+    static const char *const keys[] = {"from", "act", "size", "zero", "item", "add", "subtract", "out", nullptr};
     struct derive_reduce *reduce = &table->reduce;
     struct formula formulas[REDUCE_FORMULAS];
-    const char *act = NULL;
+    const char *act = nullptr;
     int64_t size = 1;
     if (options_check(spec, keys, "reduce", err) < 0 || options_string(spec, "act", &act, err) < 0 ||
         options_integer(spec, "size", 0, INT32_MAX, &size, err) < 0 ||

@@ -104,7 +104,7 @@ int task_claim_stretch(struct task *task, struct layers layers, uint32_t size, i
 struct copying {
     struct layers layers;
     bool all;
-    struct sink *sink; /* or NULL for the pass's layer */
+    struct sink *sink; /* or nullptr for the pass's layer */
 };
 
 static int copy_stretch(void *context, struct task *task, struct error *err)
@@ -133,5 +133,5 @@ int pass_replay(struct run *run, struct layers layers, bool all, struct sink *si
 int pass_merge(struct run *run, struct layers layers, bool all, struct layer *out, struct error *err)
 {
     struct pass pass = {run, layers_size(layers), .out[ADDED] = out};
-    return pass_run(&pass, copy_stretch, &(struct copying){layers, all, NULL}, err);
+    return pass_run(&pass, copy_stretch, &(struct copying){layers, all, nullptr}, err);
 }

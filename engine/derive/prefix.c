@@ -13,7 +13,7 @@ struct pairing {
     atomic_int_fast64_t unmatched;
 };
 
-/* Sets *partner to the subtable's row with this key on the pairing's side of the change, or NULL. */
+/* Sets *partner to the subtable's row with this key on the pairing's side of the change, or nullptr. */
 static int find_partner(struct pairing *pairing, struct task *task, struct span key, const struct pair **partner,
                         struct error *err)
 {
@@ -21,7 +21,7 @@ static int find_partner(struct pairing *pairing, struct task *task, struct span 
     if (walk_open(walk, task->pass->run, stage_rows(pairing->subtable, pairing->side), err) < 0)
         return -1;
     int found = walk_find(walk, key, err);
-    *partner = found > 0 && !walk->pair->gone ? walk->pair : NULL;
+    *partner = found > 0 && !walk->pair->gone ? walk->pair : nullptr;
     return MIN(found, 0);
 }
 
@@ -75,7 +75,7 @@ static int pair_changed_rows(void *context, struct task *task, struct error *err
 {
     struct pairing *pairing = context;
     struct walk *rows = &task->walks[WALK_CHANGES];
-    const struct pair *partner = NULL;
+    const struct pair *partner = nullptr;
     int64_t unmatched = 0;
     int found, changed = 0,
                claimed = task_claim_stretch(task, stage_side(pairing->rows, pairing->side), WHOLE_KEYS, &found, err);

@@ -78,7 +78,7 @@ static int fold_changes(const struct reducing *reducing, struct task *task, cons
     struct fold *fold = &reducing->folds[task->worker];
     struct walk *walks = task->walks;
     bool resumed = old && old->state.size;
-    if (start_fold(reducing, fold, resumed ? old : NULL) < 0)
+    if (start_fold(reducing, fold, resumed ? old : nullptr) < 0)
         return -1;
     if (!act->add)
         return add_tallies(fold, &walks[WALK_CHANGES]);
@@ -87,10 +87,10 @@ static int fold_changes(const struct reducing *reducing, struct task *task, cons
     if (resumed && (seek_and_fold(fold, &walks[WALK_SIDES + ADDED], ADDED, act->add, origin) < 0 ||
                     seek_and_fold(fold, &walks[WALK_SIDES + REMOVED], REMOVED, act->subtract, origin) < 0))
         return -1;
-    if ((!resumed || fold->rounded) &&
-        (start_fold(reducing, fold, NULL) < 0 || seek_and_fold(fold, &walks[WALK_ROWS], ADDED, act->add, origin) < 0))
+    if ((!resumed || fold->rounded) && (start_fold(reducing, fold, nullptr) < 0 ||
+                                        seek_and_fold(fold, &walks[WALK_ROWS], ADDED, act->add, origin) < 0))
         return -1;
-    return fold_rows(fold, &walks[WALK_CHANGES], 1, ADDED, NULL, origin);
+    return fold_rows(fold, &walks[WALK_CHANGES], 1, ADDED, nullptr, origin);
 }
 
 static int finish_group(const struct reducing *reducing, struct fold *fold, struct pair *group)
@@ -119,7 +119,7 @@ static int update_group(const struct reducing *reducing, struct task *task, stru
     fold->key.data[head.size] = KEYCODE_END;
     struct pair group = {.key = span_in(&fold->key)};
     int known = groups->layers.count ? walk_find(groups, group.key, err) : 0;
-    const struct pair *old = known > 0 && !groups->pair->gone ? groups->pair : NULL;
+    const struct pair *old = known > 0 && !groups->pair->gone ? groups->pair : nullptr;
     int found = known < 0 ? -1 : fold_changes(reducing, task, old, &group.origin);
     if (found < 0 || (fold->rows && finish_group(reducing, fold, &group) < 0))
         return -1;
@@ -183,7 +183,7 @@ int reduce_update(struct stage *stage, struct error *err)
     const struct derive_reduce *reduce = &stage->table->reduce;
     struct update *update = stage->update;
     struct run *run = update->run;
-    struct layer tallies = {0};
+    struct layer tallies = {};
     struct reducing reducing = {stage, update_stage(update, reduce->from), reduce->act,
                                 .folds = run_array(run, struct fold, run->threads, err)};
     if (!reducing.folds)

@@ -27,10 +27,10 @@ struct fold { /* one worker's, for one group at a time */
 
 struct reduce_act {
     const char *name;
-    int (*zero)(struct fold *fold); /* may be NULL */
-    /* NULL if the act needs only the number of rows. Then they are tallied as they come, and not stored. */
+    int (*zero)(struct fold *fold); /* may be nullptr */
+    /* nullptr if the act needs only the number of rows. Then they are tallied as they come, and not stored. */
     int (*add)(struct fold *fold, const struct pair *row);
-    int (*subtract)(struct fold *fold, const struct pair *row); /* may be NULL */
+    int (*subtract)(struct fold *fold, const struct pair *row); /* may be nullptr */
     /* The group's value as tidy JSON with slack. It leaves the total fit to be added to. */
     int (*out)(struct fold *fold, struct span *value);
 };

@@ -10,7 +10,7 @@
 static char *scratch_room(struct fold *fold, size_t size)
 {
     fold->scratch.size = 0;
-    return buffer_reserve(&fold->scratch, fold->memory, size, fold->err) < 0 ? NULL : fold->scratch.data;
+    return buffer_reserve(&fold->scratch, fold->memory, size, fold->err) < 0 ? nullptr : fold->scratch.data;
 }
 
 static int give_scratch(const struct fold *fold, const char *end, struct span *value)
@@ -163,7 +163,7 @@ const struct reduce_act reduce_acts[] = {
     {"Average", average_zero, average_add, average_subtract, average_out},
     {"KeyPair", .add = key_pair_add, .out = key_pair_out},
     {"Simplify", .add = simplify_add, .out = simplify_out},
-    {0},
+    {},
 };
 
 const char *reduce_act_name(const struct reduce_act *act)

@@ -10,8 +10,8 @@
 
 void reduce_list_formulas(const struct derive_reduce *reduce, struct formula formulas[REDUCE_FORMULAS])
 {
-    static const char *const none[] = {NULL}, *const row[] = {"key", "value", NULL}, *const two[] = {"a", "b", NULL},
-                             *const total[] = {"value", NULL};
+    static const char *const none[] = {nullptr}, *const row[] = {"key", "value", nullptr},
+                             *const two[] = {"a", "b", nullptr}, *const total[] = {"value", nullptr};
     formulas[FORMULA_ZERO] = (struct formula){"zero", reduce->zero, .names = none};
     formulas[FORMULA_ITEM] = (struct formula){"item", reduce->item, .names = row};
     formulas[FORMULA_ADD] = (struct formula){"add", reduce->add, .names = two};
@@ -77,7 +77,7 @@ static int set_total(struct fold *fold, unsigned formula, const struct operand *
 
 static int formulas_zero(struct fold *fold)
 {
-    return set_total(fold, FORMULA_ZERO, NULL);
+    return set_total(fold, FORMULA_ZERO, nullptr);
 }
 
 static int take(struct fold *fold, unsigned formula, const struct pair *row)
@@ -121,6 +121,6 @@ static int formulas_out(struct fold *fold, struct span *value)
     return 0;
 }
 
-const struct reduce_act reduce_by_formulas = {NULL, formulas_zero, formulas_add, NULL, formulas_out};
-const struct reduce_act reduce_by_formulas_reversibly = {NULL, formulas_zero, formulas_add, formulas_subtract,
+const struct reduce_act reduce_by_formulas = {nullptr, formulas_zero, formulas_add, nullptr, formulas_out};
+const struct reduce_act reduce_by_formulas_reversibly = {nullptr, formulas_zero, formulas_add, formulas_subtract,
                                                          formulas_out};

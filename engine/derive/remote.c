@@ -6,7 +6,7 @@
 
 int remote_list_input(const struct derive_table *table, struct run *run, struct sink *sink, struct error *err)
 {
-    struct update update = {&(struct derive_chain){0}, .run = run};
+    struct update update = {&(struct derive_chain){}, .run = run};
     struct stage stage = {table, &update, .stored = true, .listener = sink};
     int status = input_update(&stage, err);
     run->control->rows_in += update.rows_read;

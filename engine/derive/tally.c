@@ -56,7 +56,7 @@ static int send_all(struct tally *tally, unsigned worker, struct error *err)
         if (slot->count && send(tally, worker, (struct span){keys + slot->key, slot->size}, slot->count, err) < 0)
             return -1;
         lane->used -= slot->size > 0;
-        *slot = (struct slot){0};
+        *slot = (struct slot){};
     }
     lane->key_bytes = 0;
     return 0;
@@ -70,7 +70,7 @@ static int make_room(struct tally *tally, unsigned worker, struct error *err)
         return -1;
     size_t count = 4 * lane->slot_count;
     bool grows = count <= SLOTS_MOST && table_bytes(count) < memory_spare(memory) / (4 * tally->run->threads);
-    struct slot *slots = grows ? memory_try(memory, table_bytes(count)) : NULL;
+    struct slot *slots = grows ? memory_try(memory, table_bytes(count)) : nullptr;
     if (slots) {
         memory_free(lane->slots);
         lane->slots = slots;
@@ -147,7 +147,7 @@ int tally_groups(struct stage *stage, struct layer *out, struct error *err)
         buffer_release(&tally.lanes[i].key);
     }
     if (status == 0)
-        status = gather_finish(&tally.counts, &(struct pass){run, .out[ADDED] = out}, NULL, NULL, err);
+        status = gather_finish(&tally.counts, &(struct pass){run, .out[ADDED] = out}, nullptr, nullptr, err);
     gather_close(&tally.counts);
     memory_free(tally.lanes);
     return status;

@@ -12,7 +12,7 @@ struct pass stage_pass(struct stage *stage)
 {
     struct update *update = stage->update;
     return (struct pass){update->run, .out = {stage_change(stage, REMOVED), stage_change(stage, ADDED)},
-                         .census = stage->table == update->chain->result ? &update->census : NULL};
+                         .census = stage->table == update->chain->result ? &update->census : nullptr};
 }
 
 int stage_replay(struct stage *stage, enum side side, struct sink *sink, struct error *err)
@@ -38,7 +38,7 @@ int stage_check_size(const struct stage *stage, size_t size, struct error *err)
 const char *update_file_name(const struct update *update, uint64_t origin)
 {
     const struct origin_file *files = (const struct origin_file *)update->files.data;
-    return origin & ORIGIN_PLACE_MASK ? files[origin >> ORIGIN_PLACE_BITS].name : NULL;
+    return origin & ORIGIN_PLACE_MASK ? files[origin >> ORIGIN_PLACE_BITS].name : nullptr;
 }
 
 int stage_blame(const struct stage *stage, const struct pair *pair, struct error *err)
@@ -56,7 +56,7 @@ const char *derive_counter_name(const struct derive_table *table)
     for (uint32_t i = 0; i < table->rule_count; i++)
         if (table->rules[i].prefix)
             return "unmatched";
-    return table->kind == DERIVE_INPUT ? "rejected" : table->kind == DERIVE_REDUCE ? "left_out" : NULL;
+    return table->kind == DERIVE_INPUT ? "rejected" : table->kind == DERIVE_REDUCE ? "left_out" : nullptr;
 }
 
 void stage_report(const struct stage *stage)
@@ -66,9 +66,9 @@ void stage_report(const struct stage *stage)
     if (!stage->table->is_own)
         return;
     if (name)
-        run_count(stage->update->run, name, NULL, (uint64_t)stage->counter);
+        run_count(stage->update->run, name, nullptr, (uint64_t)stage->counter);
     json_object_foreach (json_object_get(stage->notes, "counters"), name, count)
-        run_count(stage->update->run, name, NULL, (uint64_t)json_integer_value(count));
+        run_count(stage->update->run, name, nullptr, (uint64_t)json_integer_value(count));
 }
 
 static void choose_stored(struct update *update, const struct derive_table *table)
@@ -104,7 +104,7 @@ static int absorb_change(struct stage *stage, struct error *err)
     uint32_t count = stage->old_count;
     for (enum side side = 0; side < SIDES; side++) {
         struct layer layer = *stage_change(stage, side);
-        *stage_change(stage, side) = (struct layer){0};
+        *stage_change(stage, side) = (struct layer){};
         stage->layers[count] = layer;
         count += layer.size > 0;
     }
@@ -116,7 +116,7 @@ static int absorb_change(struct stage *stage, struct error *err)
         return 0;
     /* An input's deletions still outrank what is later added to its earlier files. */
     bool hides = last.count < count || stage->table->kind == DERIVE_INPUT;
-    struct layer merged = {0};
+    struct layer merged = {};
     int status = pass_merge(stage->update->run, last, hides, &merged, err);
     while (stage->old_count > count - last.count)
         layer_close(&stage->layers[--stage->old_count]);
@@ -187,5 +187,5 @@ void update_release(struct update *update)
     memory_free(update->stages);
     memory_free(update->calculators);
     buffer_release(&update->files);
-    *update = (struct update){0};
+    *update = (struct update){};
 }

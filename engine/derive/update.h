@@ -39,7 +39,7 @@ struct update {
 };
 
 struct origin_file {
-    const char *name; /* NULL until its input has been looked at */
+    const char *name; /* nullptr until its input has been looked at */
     uint64_t rank;    /* its place among that input's files */
 };
 
@@ -86,7 +86,7 @@ int stage_check_size(const struct stage *stage, size_t size, struct error *err);
 int stage_blame(const struct stage *stage, const struct pair *pair, struct error *err);
 /* Adds the counters of one of the view's own tables to the run's. */
 void stage_report(const struct stage *stage);
-/* The file of an origin, or NULL if it has none. */
+/* The file of an origin, or nullptr if it has none. */
 const char *update_file_name(const struct update *update, uint64_t origin);
 
 int input_update(struct stage *stage, struct error *err);

@@ -29,7 +29,7 @@ void walk_release(struct walk *walk)
     memory_free(walk->readers);
     buffer_release(&walk->from);
     buffer_release(&walk->limit);
-    *walk = (struct walk){0};
+    *walk = (struct walk){};
 }
 
 static struct span span_in(const struct buffer *buffer)
@@ -39,12 +39,12 @@ static struct span span_in(const struct buffer *buffer)
 
 ALWAYS_INLINE int choose_leader(struct walk *walk)
 {
-    struct layer_reader *leader = NULL;
+    struct layer_reader *leader = nullptr;
     for (struct layer_reader *reader = walk->readers; reader < walk->readers + walk->layers.count; reader++)
         if (reader->has_pair && (!leader || pair_compare_keys(reader->pair.key, leader->pair.key) <= 0))
             leader = reader;
     walk->leader = leader;
-    walk->pair = leader ? &leader->pair : NULL;
+    walk->pair = leader ? &leader->pair : nullptr;
     return leader && (!walk->limit.size || pair_compare_keys(leader->pair.key, span_in(&walk->limit)) < 0);
 }
 
@@ -82,7 +82,7 @@ static uint32_t largest(struct layers layers)
 
 size_t walk_stretch_count(struct layers layers)
 {
-    const struct layer *layer = layers.count ? &layers.items[largest(layers)] : NULL;
+    const struct layer *layer = layers.count ? &layers.items[largest(layers)] : nullptr;
     return layer ? MIN(howmany(layer->size, STRETCH_BYTES), layer_block_count(layer)) : 0;
 }
 

@@ -75,5 +75,5 @@ void words_release(struct words *words)
 {
     sb_stemmer_delete(words->stemmer);
     buffer_release(&words->lower);
-    words->stemmer = NULL;
+    words->stemmer = nullptr;
 }

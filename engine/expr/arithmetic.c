@@ -14,11 +14,11 @@ ALWAYS_INLINE bool calculate_integers(enum expr_op op, int64_t left, int64_t rig
 {
     switch (op) {
     case EXPR_ADD:
-        return !__builtin_add_overflow(left, right, out);
+        return !ckd_add(out, left, right);
     case EXPR_SUBTRACT:
-        return !__builtin_sub_overflow(left, right, out);
+        return !ckd_sub(out, left, right);
     case EXPR_MULTIPLY:
-        return !__builtin_mul_overflow(left, right, out);
+        return !ckd_mul(out, left, right);
     case EXPR_DIVIDE:
         if (right == 0 || (right == -1 && left == INT64_MIN))
             return false;
@@ -58,12 +58,12 @@ static struct sql_value calculate(enum expr_op op, struct sql_value left, struct
 {
     int64_t integer = 0;
     if (left.class == SQL_CLASS_NULL || right.class == SQL_CLASS_NULL)
-        return (struct sql_value){0};
+        return (struct sql_value){};
     struct sql_value first = sql_to_number(&left), second = sql_to_number(&right);
     bool integers = first.class == SQL_CLASS_INTEGER && second.class == SQL_CLASS_INTEGER;
     if (op >= EXPR_REMAINDER) {
         if (!calculate_integers(op, sql_to_integer(&left), sql_to_integer(&right), &integer))
-            return (struct sql_value){0};
+            return (struct sql_value){};
         return integers || op != EXPR_REMAINDER ? sql_integer(integer) : sql_real((double)integer);
     }
     if (integers && calculate_integers(op, first.integer, second.integer, &integer))
@@ -90,7 +90,7 @@ ALWAYS_INLINE void loop_reals(enum expr_op op, struct values *left, const struct
     const double *operands = right->reals;
     for (uint32_t i = 0, count = left->count; i < count; i++)
         if (unlikely(isnan(results[i] = calculate_reals(op, results[i], operands[i]))))
-            values_set(left, i, (struct sql_value){0});
+            values_set(left, i, (struct sql_value){});
 }
 
 /* Inlined once for each of the operators that deserve a loop of their own. */

@@ -30,22 +30,22 @@ const struct expr *expr_column(const struct expr_builder *builder, uint32_t inde
         .stored = type->kind != TYPE_ANY,
         .type = *type,
     };
-    return model.name ? node_new(builder, model, NULL, 0) : NULL;
+    return model.name ? node_new(builder, model, nullptr, 0) : nullptr;
 }
 
 const struct expr *expr_result(const struct expr_builder *builder, uint32_t index, const struct column *column,
                                const struct expr *source)
 {
-    const struct expr *plain = source ? expr_column(builder, index, column) : NULL;
+    const struct expr *plain = source ? expr_column(builder, index, column) : nullptr;
     if (!plain)
-        return NULL;
+        return nullptr;
     if (source->op == EXPR_AGGREGATE && source->aggregate == AGGREGATE_BARE)
         source = source->args[0];
     struct expr model = *plain;
     model.classes = source->classes;
     model.affinity = source->op == EXPR_AFFINITY ? AFFINITY_NONE : source->affinity;
     model.stored = source->op == EXPR_COLUMN && source->stored;
-    return node_new(builder, model, NULL, 0);
+    return node_new(builder, model, nullptr, 0);
 }
 
 static struct expr *new_constant(const struct expr_builder *builder, struct sql_value value)
@@ -53,11 +53,11 @@ static struct expr *new_constant(const struct expr_builder *builder, struct sql_
     if (sql_class_has_bytes(value.class)) {
         char *copy = arena_alloc(builder->arena, value.bytes.size + MEMORY_SLACK, builder->err);
         if (!copy)
-            return NULL;
+            return nullptr;
         value.bytes.data = value.bytes.size ? memcpy(copy, value.bytes.data, value.bytes.size) : copy;
     }
     struct expr model = {.op = EXPR_CONSTANT, .classes = 1U << value.class & MAY_ANY, .value = value};
-    return node_new(builder, model, NULL, 0);
+    return node_new(builder, model, nullptr, 0);
 }
 
 const struct expr *expr_constant(const struct expr_builder *builder, struct sql_value value)
@@ -70,10 +70,10 @@ const struct expr *expr_number(const struct expr_builder *builder, struct span t
     char *written =
         arena_printf(builder->arena, builder->err, "%s%.*s", negative ? "-" : "", (int)token.size, token.data);
     if (!written)
-        return NULL;
+        return nullptr;
     bool leading_zero = token.size > 1 && token.data[0] == '0';
     if (leading_zero && tolower((unsigned char)token.data[1]) == 'x')
-        return new_constant(builder, sql_integer((int64_t)strtoull(written, NULL, 16)));
+        return new_constant(builder, sql_integer((int64_t)strtoull(written, nullptr, 16)));
     struct sql_value text = sql_text(span_of(written));
     struct expr *node = new_constant(builder, sql_to_number(&text));
     if (node && leading_zero && isdigit((unsigned char)token.data[1]))
@@ -137,7 +137,7 @@ const struct expr *expr_unary(const struct expr_builder *builder, enum expr_op o
     if (op == EXPR_NEGATE || op == EXPR_BIT_NOT)
         operand = node_as_number(builder, operand);
     if (!operand)
-        return NULL;
+        return nullptr;
     struct expr model = {.op = op, .classes = op == EXPR_PLUS ? operand->classes : MAY_INTEGER};
     if (op == EXPR_NEGATE)
         model.classes = operand->classes == MAY_REAL ? MAY_REAL : MAY_NUMBER;
@@ -211,7 +211,7 @@ const struct expr *expr_binary(const struct expr_builder *builder, enum expr_op 
         right = node_as_number(builder, right);
     }
     if (!left || !right)
-        return NULL;
+        return nullptr;
     if (op <= EXPR_REMAINDER)
         return new_binary(builder, op, arithmetic_classes(op, left, right), left, right);
     if (op >= EXPR_EQUAL && op <= EXPR_IS_NOT)
@@ -246,14 +246,14 @@ const struct expr *expr_in(const struct expr_builder *builder, const struct expr
 {
     const struct expr **members = arena_array(builder->arena, const struct expr *, 2 * (size_t)count + 1, builder->err);
     if (!value || !members)
-        return NULL;
+        return nullptr;
     const struct expr **tests = members + count + 1;
     uint32_t member_count = 0, test_count = 0;
     members[member_count++] = value;
     for (uint32_t i = 0; i < count; i++) {
         const struct expr *item = with_affinity(builder, list[i], value->affinity);
         if (!item)
-            return NULL;
+            return nullptr;
         if (item->op == EXPR_CONSTANT && item->classes && count > 1)
             members[member_count++] = item;
         else
@@ -272,8 +272,8 @@ const struct expr *expr_case(const struct expr_builder *builder, const struct ex
     uint32_t last = count & ~1U;
     const struct expr **args = arena_array(builder->arena, const struct expr *, last + 1, builder->err);
     if (!args)
-        return NULL;
-    args[last] = count % 2 ? arms[last] : new_constant(builder, (struct sql_value){0});
+        return nullptr;
+    args[last] = count % 2 ? arms[last] : new_constant(builder, (struct sql_value){});
     struct expr model = {.op = EXPR_CASE, .classes = node_classes(&args[last], 1)};
     for (uint32_t i = 0; i < last; i += 2) {
         args[i] = base ? expr_binary(builder, EXPR_EQUAL, base, arms[i]) : arms[i];
@@ -296,7 +296,7 @@ const struct expr *expr_cast(const struct expr_builder *builder, const struct ex
     };
     const char *name = arena_copy(builder->arena, type_name.data, type_name.size, builder->err);
     if (!name)
-        return NULL;
+        return nullptr;
     size_t rule = 0;
     while (!strcasestr(name, rules[rule].word))
         rule++;

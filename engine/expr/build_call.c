@@ -9,12 +9,12 @@ const struct expr *expr_call(const struct expr_builder *builder, const char *nam
                              uint32_t count)
 {
     if (strcasecmp(name, "iif") == 0)
-        return expr_case(builder, NULL, args, count);
+        return expr_case(builder, nullptr, args, count);
     if (strcasecmp(name, "coalesce") == 0 || strcasecmp(name, "ifnull") == 0)
         return node_new(builder, (struct expr){.op = EXPR_COALESCE, .classes = node_classes(args, count)}, args, count);
     char *lower = arena_copy(builder->arena, name, strlen(name), builder->err);
     if (!lower)
-        return NULL;
+        return nullptr;
     for (char *letter = lower; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     const struct function *function = function_find(lower, count);
@@ -51,7 +51,7 @@ static const struct aggregate_name *find_aggregate(const char *name, uint32_t ar
     for (const struct aggregate_name *row = aggregate_names; row < aggregate_names + COUNT_OF(aggregate_names); row++)
         if (strcasecmp(row->name, name) == 0 && arg_count >= row->least_args && arg_count <= row->most_args)
             return row;
-    return NULL;
+    return nullptr;
 }
 
 bool expr_names_aggregate(const char *name, uint32_t arg_count)
@@ -82,9 +82,9 @@ const struct expr *expr_aggregate(const struct expr_builder *builder, const char
     const struct aggregate_name *row = find_aggregate(name, count);
     if (!row) {
         error_format(builder->err, EINVAL, "%s() is not an aggregate that groups compute", name);
-        return NULL;
+        return nullptr;
     }
-    const struct expr *given[2] = {count > 0 ? args[0] : NULL, count > 1 ? args[1] : NULL};
+    const struct expr *given[2] = {count > 0 ? args[0] : nullptr, count > 1 ? args[1] : nullptr};
     bool extreme = row->aggregate == AGGREGATE_MIN || row->aggregate == AGGREGATE_MAX;
     if (extreme && given[0] && given[0]->op == EXPR_COLUMN && given[0]->type.mostly == TYPE_NUMBER)
         given[0] = node_as_number(builder, given[0]);

@@ -31,7 +31,7 @@ static enum function_outcome apply_checked(struct function_call *call)
             return FUNCTION_DEFERRED;
         null = true;
     }
-    return null ? function_return(call, (struct sql_value){0}) : call->function->apply(call);
+    return null ? function_return(call, (struct sql_value){}) : call->function->apply(call);
 }
 
 static enum function_outcome defer(struct function_call *call, const struct expr *node)
@@ -49,7 +49,7 @@ static int apply_to_rows(struct function_call call, const struct expr *node, str
     struct sql_value *args = evaluator_array(call.evaluator, struct sql_value, call.count);
     if (!args)
         return -1;
-    function_fn *apply = call.function ? call.function->apply : NULL;
+    function_fn *apply = call.function ? call.function->apply : nullptr;
     for (uint32_t arg = 0; apply && arg < call.count; arg++)
         apply = columns[arg]->seen & ~classes_taken(call.function->signature[arg]) ? apply_checked : apply;
     call.args = args;
@@ -65,21 +65,21 @@ static int apply_to_rows(struct function_call call, const struct expr *node, str
 
 struct values *evaluate_call(struct evaluator *evaluator, const struct expr *call, struct selection selection)
 {
-    const struct function *native = call->function && call->function->apply ? call->function : NULL;
-    const struct fallback_call *fallback = native ? NULL : fallback_prepare(evaluator, call);
+    const struct function *native = call->function && call->function->apply ? call->function : nullptr;
+    const struct fallback_call *fallback = native ? nullptr : fallback_prepare(evaluator, call);
     if (!native && !fallback)
-        return NULL;
+        return nullptr;
     const struct expr *const *operands = native ? call->args : fallback->operands;
     uint32_t count = native ? call->arg_count : fallback->operand_count;
     struct values *results = evaluator_values(evaluator, selection.count);
-    struct values **columns = results ? evaluator_array(evaluator, struct values *, count) : NULL;
+    struct values **columns = results ? evaluator_array(evaluator, struct values *, count) : nullptr;
     if (!columns)
-        return NULL;
+        return nullptr;
     for (uint32_t arg = 0; arg < count; arg++)
         if (!(columns[arg] = evaluate(evaluator, operands[arg], selection)))
-            return NULL;
+            return nullptr;
     if (native && native->apply_batch && native->apply_batch(call, columns, results))
         return results;
     struct function_call row = {.evaluator = evaluator, .function = native, .count = count, .results = results};
-    return apply_to_rows(row, call, columns, selection) < 0 ? NULL : results;
+    return apply_to_rows(row, call, columns, selection) < 0 ? nullptr : results;
 }

@@ -9,7 +9,7 @@ static int read_digits(struct evaluator *evaluator, const struct expr *column, s
 {
     /* Under a decimal comma a point separates thousands, so the kernel must leave cells with one alone. */
     bool fractions = column->type.kind == TYPE_NUMBER && !column->type.decimal_comma;
-    out->scales = fractions ? evaluator_array(evaluator, int64_t, roundup(selection.count, VALUES_STEP)) : NULL;
+    out->scales = fractions ? evaluator_array(evaluator, int64_t, roundup(selection.count, VALUES_STEP)) : nullptr;
     if (fractions && !out->scales)
         return -1;
     uint32_t field = evaluation_field(evaluator->evaluation, column->column);
@@ -32,7 +32,7 @@ static struct values *read_numbers(struct evaluator *evaluator, const struct exp
     struct decimals decimals = {.digits = values->integers};
     if (class == SQL_CLASS_REAL ? evaluate_decimals(evaluator, column, selection, &decimals) < 0
                                 : read_digits(evaluator, column, selection, &decimals) < 0)
-        return NULL;
+        return nullptr;
     values->seen = 1U << class;
     memset(values->classes, class, selection.count);
     /* With a point there are at most 15 digits, so both operands are exact and the quotient correctly rounded. */
@@ -42,14 +42,14 @@ static struct values *read_numbers(struct evaluator *evaluator, const struct exp
     for (uint32_t i = 0; !decimals.regular && i < selection.count; i++)
         if (decimals.digits[i] <= DECIMAL_OTHER)
             values_set(values, i,
-                       sql_value_read(chunk_cell(evaluator->chunk, selection.rows[i], field), &column->type, NULL));
+                       sql_value_read(chunk_cell(evaluator->chunk, selection.rows[i], field), &column->type, nullptr));
     return values;
 }
 
 static int read_cell(struct evaluator *evaluator, struct span cell, const struct type *type, struct values *values,
                      uint32_t i)
 {
-    char *scratch = NULL;
+    char *scratch = nullptr;
     if ((cell_is_quoted(cell) || type->kind == TYPE_DATE) &&
         !(scratch = evaluator_alloc(evaluator, cell.size + DATE_ISO_MAX)))
         return -1;
@@ -63,7 +63,7 @@ struct values *evaluate_column(struct evaluator *evaluator, const struct expr *c
     uint32_t field = evaluation_field(evaluator->evaluation, column->column);
     struct values *values = evaluator_values(evaluator, selection.count);
     if (!values)
-        return NULL;
+        return nullptr;
     if (type->kind == TYPE_INTEGER || type->kind == TYPE_NUMBER)
         return read_numbers(evaluator, column, field, selection, values);
     bool verbatim = expr_is_canonical_column(column) && type->flavor != FLAVOR_BINARY;
@@ -77,7 +77,7 @@ struct values *evaluate_column(struct evaluator *evaluator, const struct expr *c
             arrays.bytes[i] = cell.data;
             arrays.sizes[i] = (uint32_t)cell.size;
         } else if (read_cell(evaluator, cell, type, values, i) < 0) {
-            return NULL;
+            return nullptr;
         }
     }
     return values;
@@ -88,7 +88,7 @@ struct values *evaluate_as_number(struct evaluator *evaluator, const struct expr
     const struct type style = expr_type(column);
     struct values *values = evaluate(evaluator, column, selection);
     if (!values)
-        return NULL;
+        return nullptr;
     values->seen &= ~MAY_TEXT;
     for (uint32_t i = 0; i < selection.count; i++) {
         struct sql_value value = values_get(values, i), number;
@@ -97,7 +97,7 @@ struct values *evaluate_as_number(struct evaluator *evaluator, const struct expr
         if (!sql_value_parse_written(value.bytes, &style, &number)) {
             sql_value_refuse_text(value.bytes, column->name, evaluator->err);
             chunk_locate(evaluator->chunk, selection.rows[i], evaluator->err);
-            return NULL;
+            return nullptr;
         }
         values_set(values, i, number);
     }

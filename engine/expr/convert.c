@@ -36,7 +36,7 @@ void values_spread_nulls(struct values *result, const struct values *other)
     uint8_t *classes = result->classes;
     const uint8_t *others = other->classes;
     for (uint32_t i = 0, count = result->count; i < count; i++)
-        classes[i] &= (uint8_t) - (others[i] != SQL_CLASS_NULL);
+        classes[i] &= (uint8_t)-(others[i] != SQL_CLASS_NULL);
     result->seen |= SEEN_NULL;
 }
 
@@ -46,7 +46,7 @@ static struct values *print_numbers(struct evaluator *evaluator, struct values *
         return values;
     char *text = evaluator_alloc(evaluator, (size_t)values->count * SQL_NUMBER_MAX);
     if (!text)
-        return NULL;
+        return nullptr;
     values->seen &= ~MAY_NUMBER;
     for (uint32_t i = 0; i < values->count; i++) {
         struct sql_value value = values_get(values, i);
@@ -101,7 +101,7 @@ static struct sql_value cast(struct sql_value value, enum affinity affinity)
 struct values *values_cast(struct evaluator *evaluator, struct values *values, enum affinity affinity)
 {
     if (affinity < AFFINITY_NUMERIC && !print_numbers(evaluator, values))
-        return NULL;
+        return nullptr;
     values->seen &= SEEN_NULL;
     for (uint32_t i = 0; i < values->count; i++)
         if (values->classes[i] != SQL_CLASS_NULL)
@@ -112,14 +112,14 @@ struct values *values_cast(struct evaluator *evaluator, struct values *values, e
 struct values *values_concat(struct evaluator *evaluator, struct values *left, struct values *right)
 {
     if (!print_numbers(evaluator, left) || !print_numbers(evaluator, right))
-        return NULL;
+        return nullptr;
     values_spread_nulls(left, right);
     size_t size = 0;
     for (uint32_t i = 0; i < left->count; i++)
         size += left->classes[i] == SQL_CLASS_NULL ? 0 : (size_t)left->sizes[i] + right->sizes[i];
     char *text = evaluator_alloc(evaluator, size);
     if (!text)
-        return NULL;
+        return nullptr;
     left->seen &= SEEN_NULL;
     for (uint32_t i = 0; i < left->count; i++) {
         if (left->classes[i] == SQL_CLASS_NULL)

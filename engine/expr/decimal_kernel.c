@@ -48,11 +48,11 @@ ALWAYS_INLINE bool convert(const struct cells *cells, size_t first, size_t count
                            int64_t *scales, bool *too_long)
 {
     struct fetched block;
-    lanes irregular = {0}, long_ones = {0};
+    lanes irregular = {}, long_ones = {};
     fetch(&block, cells, first, count, wide ? 2 : 1);
     for (size_t i = 0; i < count; i += LANES) {
         signed_lanes size = fetched_sizes(&block, i);
-        struct word low = classify(&block, i, 0), high = {0};
+        struct word low = classify(&block, i, 0), high = {};
         if (wide)
             high = classify(&block, i, 1);
         lanes strange = low.strange | high.strange;
@@ -82,9 +82,9 @@ bool SIMD_NAME(read_decimals)(const struct cells *cells, int64_t *digits, int64_
         if (scales)
             read = convert(cells, first, count, true, digits + first, scales + first, &too_long);
         else if (!wide)
-            read = convert(cells, first, count, false, digits + first, NULL, &too_long);
+            read = convert(cells, first, count, false, digits + first, nullptr, &too_long);
         if ((wide |= too_long))
-            read = convert(cells, first, count, true, digits + first, NULL, &too_long);
+            read = convert(cells, first, count, true, digits + first, nullptr, &too_long);
         regular &= read;
     }
     return regular;

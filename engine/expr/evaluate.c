@@ -59,7 +59,7 @@ void evaluation_add(struct evaluation *evaluation, const struct expr *expr)
 struct stream *evaluation_open_input(struct evaluation *evaluation, const struct plan *input, struct error *err)
 {
     struct stream *stream = plan_open(input, evaluation->run, evaluation->wants, evaluation->want_count, err);
-    evaluation->fields = stream ? &stream->fields : NULL;
+    evaluation->fields = stream ? &stream->fields : nullptr;
     return stream;
 }
 
@@ -73,7 +73,7 @@ void evaluation_release(struct evaluation *evaluation)
         heap_release(&evaluation->evaluators[worker].scratch);
     }
     memory_free(evaluation->evaluators);
-    evaluation->evaluators = NULL;
+    evaluation->evaluators = nullptr;
 }
 
 struct evaluator *evaluator_start(struct evaluation *evaluation, unsigned worker, struct chunk *chunk,
@@ -83,7 +83,7 @@ struct evaluator *evaluator_start(struct evaluation *evaluation, unsigned worker
     evaluator->chunk = chunk;
     evaluator->done = 0;
     evaluator->err = err;
-    return evaluation->want_count && chunk_index(chunk, err) < 0 ? NULL : evaluator;
+    return evaluation->want_count && chunk_index(chunk, err) < 0 ? nullptr : evaluator;
 }
 
 bool evaluator_next(struct evaluator *evaluator, struct selection *batch)
@@ -105,7 +105,7 @@ void *evaluator_alloc(struct evaluator *evaluator, size_t size)
     if (unlikely(total > SCRATCH_FLOOR) && total > 4 * memory_record_limit(evaluator->scratch.account->budget)) {
         error_format(evaluator->err, E2BIG, "the values that an expression computes are too long");
         error_hint(evaluator->err, "shorten them, or allow more memory");
-        return NULL;
+        return nullptr;
     }
     return heap_alloc(&evaluator->scratch, size, evaluator->err);
 }
@@ -116,7 +116,7 @@ struct values *evaluator_values(struct evaluator *evaluator, uint32_t count)
     struct values *values =
         evaluator_alloc(evaluator, sizeof *values + room * (sizeof(int64_t) + sizeof(uint32_t) + 1));
     if (!values)
-        return NULL;
+        return nullptr;
     *values = (struct values){.count = count, .integers = (int64_t *)(values + 1)};
     values->sizes = (uint32_t *)(values->integers + room);
     values->classes = (uint8_t *)(values->sizes + room);
@@ -135,7 +135,7 @@ static struct values *repeat(struct evaluator *evaluator, struct sql_value value
 {
     struct values *values = evaluator_values(evaluator, count);
     if (!values)
-        return NULL;
+        return nullptr;
     values->seen = 1U << value.class;
     memset(values->classes, value.class, count);
     char *slots = (char *)values->integers;
@@ -152,10 +152,10 @@ static struct values *repeat(struct evaluator *evaluator, struct sql_value value
 /* The operators that need all their operands. */
 static struct values *evaluate_strict(struct evaluator *evaluator, const struct expr *node, struct selection selection)
 {
-    struct values *left = evaluate(evaluator, node->args[0], selection), *right = NULL;
+    struct values *left = evaluate(evaluator, node->args[0], selection), *right = nullptr;
     if (!left ||
         (node->op >= EXPR_ADD && node->op <= EXPR_IS_NOT && !(right = evaluate(evaluator, node->args[1], selection))))
-        return NULL;
+        return nullptr;
     switch (node->op) {
     case EXPR_PLUS:
         return left;
@@ -184,7 +184,7 @@ struct values *evaluate(struct evaluator *evaluator, const struct expr *expr, st
         return repeat(evaluator, expr->value, selection.count);
     if (expr->constant && selection.count > 1) {
         struct values *once = evaluate(evaluator, expr, (struct selection){selection.rows, 1});
-        return once ? repeat(evaluator, values_get(once, 0), selection.count) : NULL;
+        return once ? repeat(evaluator, values_get(once, 0), selection.count) : nullptr;
     }
     switch (expr->op) {
     case EXPR_COLUMN:

@@ -81,7 +81,7 @@ int evaluate_condition(struct evaluator *evaluator, const struct expr *condition
 /* The cells of an integer or number column as digits[i] / 10^scales[i]. */
 struct decimals {
     int64_t *digits; /* or DECIMAL_NULL, or DECIMAL_OTHER: see decimal_kernel.h */
-    int64_t *scales; /* NULL for an integer column */
+    int64_t *scales; /* nullptr for an integer column */
     bool regular;    /* neither of those occurs */
 };
 

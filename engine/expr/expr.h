@@ -81,7 +81,7 @@ enum {
 /* Opens a connection on which one worker evaluates the functions that have no native form. */
 struct expr_connector {
     sqlite3 *(*open)(const struct expr_connector *connector, struct error *err);
-    /* Asked after each batch of calls, even one that failed, whether they did what they must not. May be NULL. */
+    /* Asked after each batch of calls, even one that failed, whether they did what they must not. May be nullptr. */
     int (*check)(sqlite3 *db, struct error *err);
     void (*close)(sqlite3 *db);
 };
@@ -102,25 +102,25 @@ struct expr {
             struct type type;
         };
         struct sql_value value; /* EXPR_CONSTANT */
-        struct {                /* EXPR_CALL: `function` is NULL if only SQLite knows it */
+        struct {                /* EXPR_CALL: `function` is nullptr if only SQLite knows it */
             const struct function *function;
             const struct expr_connector *connector;
         };
         struct { /* EXPR_AGGREGATE */
             enum aggregate_op aggregate;
             bool distinct;
-            const struct expr *filter; /* or NULL */
+            const struct expr *filter; /* or nullptr */
         };
     };
 };
 
-/* Constructors return NULL with *err set on failure, and also when given a NULL operand, so calls can be nested and
- * checked once. They copy lists, names and values. The query must be one that SQLite has accepted.
- * An operand may be evaluated more than once, so none may call random(). */
+/* Constructors return nullptr with *err set on failure, and also when given a nullptr operand, so calls can be nested
+ * and checked once. They copy lists, names and values. The query must be one that SQLite has accepted. An operand may
+ * be evaluated more than once, so none may call random(). */
 struct expr_builder {
     struct arena *arena;
     struct error *err;
-    const struct expr_connector *connector; /* outlives the plan; NULL for a plain connection */
+    const struct expr_connector *connector; /* outlives the plan; nullptr for a plain connection */
 };
 
 /* A dataset's or view's column. */
@@ -142,7 +142,7 @@ const struct expr *expr_between(const struct expr_builder *builder, const struct
                                 const struct expr *high);
 const struct expr *expr_in(const struct expr_builder *builder, const struct expr *value, const struct expr *const *list,
                            uint32_t count);
-/* `arms` is WHEN, THEN, WHEN, THEN… and, if count is odd, the ELSE. `base` is NULL in the searched form. */
+/* `arms` is WHEN, THEN, WHEN, THEN… and, if count is odd, the ELSE. `base` is nullptr in the searched form. */
 const struct expr *expr_case(const struct expr_builder *builder, const struct expr *base,
                              const struct expr *const *arms, uint32_t count);
 const struct expr *expr_cast(const struct expr_builder *builder, const struct expr *value, struct span type_name);
@@ -161,7 +161,7 @@ bool expr_equal(const struct expr *a, const struct expr *b);
 /* Calls visit on each node, parents first, until one returns true. Returns whether one did. */
 bool expr_find(const struct expr *expr, bool (*visit)(void *context, const struct expr *node), void *context);
 /* A copy in which `replace` has been offered each node, parents first. It returns the node itself to go on into its
- * args, another that gives the same values to stand in its place, or NULL to fail. */
+ * args, another that gives the same values to stand in its place, or nullptr to fail. */
 typedef const struct expr *expr_replace_fn(void *context, const struct expr *node);
 const struct expr *expr_rewrite(const struct expr_builder *builder, const struct expr *expr, expr_replace_fn *replace,
                                 void *context);

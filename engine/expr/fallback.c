@@ -45,15 +45,14 @@ static bool print_parameter(struct expr_printer *printer, const struct expr *ope
     return true;
 }
 
-static sqlite3 *connect_plainly(const struct expr_connector *connector, struct error *err)
+static sqlite3 *connect_plainly(const struct expr_connector *, struct error *err)
 {
-    (void)connector;
     sqlite3 *db;
-    if (sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK)
+    if (sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr) == SQLITE_OK)
         return db;
     sqlite3_close(db);
     error_no_memory(err);
-    return NULL;
+    return nullptr;
 }
 
 static void close_plainly(sqlite3 *db)
@@ -66,10 +65,10 @@ static struct fallback *fallback_open(struct run *run, const struct expr_connect
     static const struct expr_connector plain = {.open = connect_plainly, .close = close_plainly};
     struct fallback *fallback = run_array(run, struct fallback, 1, err);
     if (!fallback)
-        return NULL;
+        return nullptr;
     fallback->connector = connector ? connector : &plain;
     if (!(fallback->db = fallback->connector->open(fallback->connector, err)))
-        return NULL;
+        return nullptr;
     sqlite3_limit(fallback->db, SQLITE_LIMIT_LENGTH, (int)memory_record_limit(run->memory.budget));
     return fallback;
 }
@@ -83,9 +82,9 @@ static int refuse(const struct fallback *fallback, struct error *err)
 static int prepare_statement(struct fallback *fallback, struct fallback_call *call, struct error *err)
 {
     struct statement_printer printer = {{.substitute = print_parameter}, call};
-    char *text = expr_print(&printer.base, call->node), *query = text ? sqlite3_mprintf("SELECT %s", text) : NULL;
+    char *text = expr_print(&printer.base, call->node), *query = text ? sqlite3_mprintf("SELECT %s", text) : nullptr;
     int rc = query ? 0 : error_no_memory(err);
-    if (query && sqlite3_prepare_v2(fallback->db, query, -1, &call->statement, NULL) != SQLITE_OK)
+    if (query && sqlite3_prepare_v2(fallback->db, query, -1, &call->statement, nullptr) != SQLITE_OK)
         rc = refuse(fallback, err);
     sqlite3_free(query);
     free(text);
@@ -96,17 +95,17 @@ const struct fallback_call *fallback_prepare(struct evaluator *evaluator, const 
 {
     struct run *run = evaluator->evaluation->run;
     if (!evaluator->fallback && !(evaluator->fallback = fallback_open(run, node->connector, evaluator->err)))
-        return NULL;
+        return nullptr;
     struct fallback *fallback = evaluator->fallback;
     for (const struct fallback_call *call = fallback->calls; call; call = call->next)
         if (call->node == node)
             return call;
     struct fallback_call *call = memory_alloc(&run->memory, sizeof *call + node->size * sizeof node, evaluator->err);
     if (!call)
-        return NULL;
+        return nullptr;
     *call = (struct fallback_call){.node = node, .operands = (const struct expr **)(call + 1), .next = fallback->calls};
     if (prepare_statement(fallback, call, evaluator->err) < 0)
-        return NULL;
+        return nullptr;
     fallback->calls = call;
     return call;
 }

@@ -53,7 +53,7 @@ static enum function_outcome function_max(struct function_call *call)
 static enum function_outcome function_nullif(struct function_call *call)
 {
     return function_return(call,
-                           sql_value_compare(&call->args[0], &call->args[1]) ? call->args[0] : (struct sql_value){0});
+                           sql_value_compare(&call->args[0], &call->args[1]) ? call->args[0] : (struct sql_value){});
 }
 
 static enum function_outcome function_typeof(struct function_call *call)
@@ -109,14 +109,14 @@ static const struct function functions[] = {
     {"exp", "n", MAY_REAL, .apply = function_math, .math = exp},
     {"pow", "nn", MAY_REAL, .apply = function_power},
     {"power", "nn", MAY_REAL, .apply = function_power},
-    {"ln", "n", MAY_REAL, .apply = NULL},
-    {"log", "Nn", MAY_REAL, .apply = NULL},
-    {"log10", "n", MAY_REAL, .apply = NULL},
-    {"log2", "n", MAY_REAL, .apply = NULL},
-    {"mod", "nn", MAY_REAL, .apply = NULL},
-    {"sign", "n", MAY_INTEGER, .apply = NULL},
-    {"julianday", "Vvvv", MAY_REAL, .apply = NULL},
-    {"unixepoch", "Vvvv", MAY_INTEGER, .apply = NULL},
+    {"ln", "n", MAY_REAL, .apply = nullptr},
+    {"log", "Nn", MAY_REAL, .apply = nullptr},
+    {"log10", "n", MAY_REAL, .apply = nullptr},
+    {"log2", "n", MAY_REAL, .apply = nullptr},
+    {"mod", "nn", MAY_REAL, .apply = nullptr},
+    {"sign", "n", MAY_INTEGER, .apply = nullptr},
+    {"julianday", "Vvvv", MAY_REAL, .apply = nullptr},
+    {"unixepoch", "Vvvv", MAY_INTEGER, .apply = nullptr},
 };
 
 static bool takes(const char *signature, uint32_t arg_count)
@@ -132,5 +132,5 @@ const struct function *function_find(const char *name, uint32_t arg_count)
     for (const struct function *function = functions; function < functions + COUNT_OF(functions); function++)
         if (strcmp(function->name, name) == 0 && takes(function->signature, arg_count))
             return function;
-    return NULL;
+    return nullptr;
 }

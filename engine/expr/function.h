@@ -27,13 +27,13 @@ struct function {
      * takes anything. */
     const char *signature;
     unsigned classes;
-    function_fn *apply; /* NULL if only its classes are known */
-    /* Takes a whole batch if it can. May be NULL. */
+    function_fn *apply; /* nullptr if only its classes are known */
+    /* Takes a whole batch if it can. May be nullptr. */
     bool (*apply_batch)(const struct expr *call, struct values *const *args, struct values *result);
     double (*math)(double); /* for a function that is one of the C library's */
 };
 
-/* By its name in lower case, or NULL. */
+/* By its name in lower case, or nullptr. */
 const struct function *function_find(const char *name, uint32_t arg_count);
 
 /* function_text.c */

@@ -51,7 +51,7 @@ enum function_outcome function_unixepoch(struct function_call *call)
                                                        : FUNCTION_DEFERRED;
 }
 
-/* Writes one of strftime's fields, and returns its end or NULL. Most are pieces of the text. */
+/* Writes one of strftime's fields, and returns its end or nullptr. Most are pieces of the text. */
 static char *put_field(char *to, char letter, struct span date)
 {
     static const char letters[] = "YmdHMS", starts[] = {0, 5, 8, 11, 14, 17};
@@ -62,7 +62,7 @@ static char *put_field(char *to, char letter, struct span date)
         return mempcpy(to, start < date.size ? date.data + start : "00", start ? 2 : 4);
     }
     if (letter != 'w' || !read_seconds(date, &seconds))
-        return NULL;
+        return nullptr;
     *to = (char)('0' + (seconds + UNIX_EPOCH_JULIAN_SECONDS + DAY_SECONDS * 3 / 2) / DAY_SECONDS % 7);
     return to + 1;
 }

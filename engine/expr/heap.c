@@ -21,7 +21,7 @@ static void start_block(struct heap *heap, struct heap_block *block)
 int heap_grow(struct heap *heap, size_t size, struct error *err)
 {
     size = MAX(size + 8, MIN(heap->blocks ? 2 * heap->blocks->size : FIRST_BLOCK, LARGEST_BLOCK));
-    struct heap_block *block = heap->bulk ? memory_try(heap->account, sizeof *block + size) : NULL;
+    struct heap_block *block = heap->bulk ? memory_try(heap->account, sizeof *block + size) : nullptr;
     heap->overdrawn |= heap->bulk && !block;
     if (!block && !(block = memory_alloc(heap->account, sizeof *block + size, err)))
         return -1;
@@ -32,12 +32,12 @@ int heap_grow(struct heap *heap, size_t size, struct error *err)
 
 void heap_reset(struct heap *heap)
 {
-    struct heap_block *kept = heap->blocks && heap->blocks->size <= LARGEST_BLOCK ? heap->blocks : NULL;
+    struct heap_block *kept = heap->blocks && heap->blocks->size <= LARGEST_BLOCK ? heap->blocks : nullptr;
     if (kept)
         heap->blocks = kept->older;
     heap_release(heap);
     if (kept) {
-        kept->older = NULL;
+        kept->older = nullptr;
         start_block(heap, kept);
     }
 }

@@ -19,7 +19,7 @@ static inline void *heap_alloc(struct heap *heap, size_t size, struct error *err
 {
     size = (size + 7) & ~(size_t)7;
     if (unlikely(size >= (size_t)(heap->end - heap->next)) && heap_grow(heap, size, err) < 0)
-        return NULL;
+        return nullptr;
     heap->next += size;
     return heap->next - size;
 }

@@ -36,7 +36,7 @@ static int subtract(struct evaluator *evaluator, struct selection *whole, struct
     uint32_t *rows = evaluator_array(evaluator, uint32_t, whole->count), kept = 0;
     if (!rows)
         return -1;
-    bool taken[BATCH_ROWS] = {0};
+    bool taken[BATCH_ROWS] = {};
     for (uint32_t i = 0; i < part.count; i++)
         taken[part.rows[i] - evaluator->rows[0]] = true;
     for (uint32_t i = 0; i < whole->count; i++) {
@@ -71,7 +71,7 @@ int evaluate_condition(struct evaluator *evaluator, const struct expr *condition
         return subtract(evaluator, selection, rest);
     }
     struct values *values = evaluate(evaluator, condition, *selection);
-    uint32_t *rows = values ? evaluator_array(evaluator, uint32_t, selection->count) : NULL, kept = 0;
+    uint32_t *rows = values ? evaluator_array(evaluator, uint32_t, selection->count) : nullptr, kept = 0;
     if (!rows)
         return -1;
     make_truths(values);
@@ -95,7 +95,7 @@ static int assembly_start(struct evaluator *evaluator, struct assembly *assembly
                           struct selection whole)
 {
     assembly->values = values;
-    assembly->places = values ? evaluator_array(evaluator, uint16_t, evaluator->done - evaluator->rows[0]) : NULL;
+    assembly->places = values ? evaluator_array(evaluator, uint16_t, evaluator->done - evaluator->rows[0]) : nullptr;
     if (!assembly->places)
         return -1;
     for (uint32_t i = 0; i < whole.count; i++)
@@ -123,13 +123,13 @@ struct values *evaluate_case(struct evaluator *evaluator, const struct expr *nod
 {
     struct assembly result;
     if (assembly_start(evaluator, &result, evaluator_values(evaluator, selection.count), selection) < 0)
-        return NULL;
+        return nullptr;
     struct selection rest = selection, taken;
     for (uint32_t i = 0; i + 1 < node->arg_count && rest.count; i += 2)
         if (take_true(evaluator, node->args[i], &rest, &taken) < 0 ||
             assembly_fill(evaluator, &result, node->args[i + 1], taken) < 0)
-            return NULL;
-    return assembly_fill(evaluator, &result, node->args[node->arg_count - 1], rest) < 0 ? NULL : result.values;
+            return nullptr;
+    return assembly_fill(evaluator, &result, node->args[node->arg_count - 1], rest) < 0 ? nullptr : result.values;
 }
 
 struct values *evaluate_coalesce(struct evaluator *evaluator, const struct expr *node, struct selection selection)
@@ -137,7 +137,7 @@ struct values *evaluate_coalesce(struct evaluator *evaluator, const struct expr 
     struct assembly result;
     uint32_t *rows = evaluator_array(evaluator, uint32_t, selection.count);
     if (!rows || assembly_start(evaluator, &result, evaluate(evaluator, node->args[0], selection), selection) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t arg = 1; arg < node->arg_count && result.values->seen & SEEN_NULL; arg++) {
         struct selection rest = {rows, 0};
         for (uint32_t i = 0; i < selection.count; i++) {
@@ -146,7 +146,7 @@ struct values *evaluate_coalesce(struct evaluator *evaluator, const struct expr 
         }
         result.values->seen &= ~SEEN_NULL;
         if (assembly_fill(evaluator, &result, node->args[arg], rest) < 0)
-            return NULL;
+            return nullptr;
     }
     return result.values;
 }
@@ -157,7 +157,7 @@ struct values *evaluate_and_or(struct evaluator *evaluator, const struct expr *n
     struct assembly result;
     uint32_t *rows = evaluator_array(evaluator, uint32_t, selection.count);
     if (!rows || assembly_start(evaluator, &result, evaluate(evaluator, node->args[0], selection), selection) < 0)
-        return NULL;
+        return nullptr;
     struct values *left = result.values;
     struct selection open = {rows, 0};
     make_truths(left);
@@ -168,12 +168,12 @@ struct values *evaluate_and_or(struct evaluator *evaluator, const struct expr *n
     }
     struct values *right = evaluate(evaluator, node->args[1], open);
     if (!right)
-        return NULL;
+        return nullptr;
     make_truths(right);
     for (uint32_t i = 0; i < open.count; i++) {
         uint32_t place = assembly_place(evaluator, &result, rows[i]);
         if (right->classes[i] == SQL_CLASS_NULL)
-            values_set(left, place, (struct sql_value){0});
+            values_set(left, place, (struct sql_value){});
         else if ((right->integers[i] != 0) == decisive)
             values_set(left, place, sql_integer(decisive));
     }

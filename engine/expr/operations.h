@@ -47,6 +47,6 @@ int fallback_run(struct evaluator *evaluator, const struct fallback_call *call, 
                  struct sql_value *out);
 /* Call after each batch, whether or not any statement ran. */
 int fallback_check(struct evaluator *evaluator);
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void fallback_close(struct fallback *fallback);
 #endif

@@ -18,11 +18,11 @@ struct predicate *predicate_open(struct run *run, const struct expr *condition, 
     struct predicate_state *state = run_array(run, struct predicate_state, 1, err);
     if (!state || evaluation_init(&state->evaluation, run, column_count, err) < 0 ||
         !(state->selected = run_array(run, struct selected, run->threads, err)))
-        return NULL;
+        return nullptr;
     evaluation_add(&state->evaluation, condition);
     uint32_t count = state->evaluation.want_count, *fields = run_array(run, uint32_t, count, err);
     if (!fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         fields[i] = i;
     state->condition = condition;

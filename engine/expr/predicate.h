@@ -17,6 +17,6 @@ struct predicate *predicate_open(struct run *run, const struct expr *condition, 
  * until the worker's next call. Returns its length, or -1. */
 int64_t predicate_select(struct predicate *predicate, unsigned worker, struct chunk *chunk, const uint32_t **rows,
                          struct error *err);
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void predicate_close(struct predicate *predicate);
 #endif

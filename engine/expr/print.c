@@ -167,23 +167,23 @@ static void print_node(struct expr_printer *printer, const struct expr *node)
 
 char *expr_print(struct expr_printer *printer, const struct expr *expr)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     if (!(printer->out = open_memstream(&text, &size)))
-        return NULL;
+        return nullptr;
     print_node(printer, expr);
     bool failed = ferror(printer->out);
     if (fclose(printer->out) != 0 || failed) {
         free(text);
-        return NULL;
+        return nullptr;
     }
     return text;
 }
 
 json_t *expr_describe(const struct expr *expr)
 {
-    char *text = expr_print(&(struct expr_printer){0}, expr);
-    json_t *description = text ? json_text(span_of(text)) : NULL;
+    char *text = expr_print(&(struct expr_printer){}, expr);
+    json_t *description = text ? json_text(span_of(text)) : nullptr;
     free(text);
     return description;
 }

@@ -11,8 +11,8 @@ struct sql_value glue_value(sqlite3_value *value)
     if (type == SQLITE_FLOAT)
         return sql_real(sqlite3_value_double(value));
     if (type == SQLITE_NULL)
-        return (struct sql_value){0};
-    const char *data = sqlite3_value_blob(value); /* NULL if there are no bytes */
+        return (struct sql_value){};
+    const char *data = sqlite3_value_blob(value); /* nullptr if there are no bytes */
     struct span bytes = data ? (struct span){data, (size_t)sqlite3_value_bytes(value)} : span_of("");
     return (struct sql_value){.class = type == SQLITE_TEXT ? SQL_CLASS_TEXT : SQL_CLASS_BLOB, .bytes = bytes};
 }
@@ -48,15 +48,14 @@ int glue_bind(sqlite3_stmt *statement, int position, const struct sql_value *val
     }
 }
 
-static int64_t *allocate_limbs(struct sum_room *room)
+static int64_t *allocate_limbs(struct sum_room *)
 {
-    (void)room;
     return sqlite3_malloc(SUM_LIMBS * sizeof(int64_t));
 }
 
 static void change_sum(sqlite3_context *context, sqlite3_value *term, int sign)
 {
-    static const struct type usual_style = {0};
+    static const struct type usual_style = {};
     struct sum *sum = sqlite3_aggregate_context(context, sizeof *sum);
     struct sql_value value = glue_value(term);
     int rc = sum ? sum_add_value(sum, &value, &usual_style, sign, &(struct sum_room){allocate_limbs}) : -1;
@@ -65,20 +64,18 @@ static void change_sum(sqlite3_context *context, sqlite3_value *term, int sign)
     } else if (rc > 0) {
         struct error err;
         char message[sizeof err.message + sizeof err.hint + 2];
-        sql_value_refuse_text(value.bytes, NULL, &err);
+        sql_value_refuse_text(value.bytes, nullptr, &err);
         sqlite3_result_error(context, sqlite3_snprintf(sizeof message, message, "%s: %s", err.message, err.hint), -1);
     }
 }
 
-static void add_term(sqlite3_context *context, int count, sqlite3_value **args)
+static void add_term(sqlite3_context *context, int, sqlite3_value **args)
 {
-    (void)count;
     change_sum(context, args[0], 1);
 }
 
-static void remove_term(sqlite3_context *context, int count, sqlite3_value **args)
+static void remove_term(sqlite3_context *context, int, sqlite3_value **args)
 {
-    (void)count;
     change_sum(context, args[0], -1);
 }
 
@@ -90,7 +87,7 @@ struct sum_function {
 static void give_sum(sqlite3_context *context)
 {
     const struct sum_function *function = sqlite3_user_data(context);
-    const struct sum nothing = {0}, *sum = sqlite3_aggregate_context(context, 0);
+    const struct sum nothing = {}, *sum = sqlite3_aggregate_context(context, 0);
     struct sql_value value;
     if (sum_result(sum ? sum : &nothing, function->aggregate, &value))
         glue_result(context, &value);
@@ -112,8 +109,8 @@ int glue_register_sums(sqlite3 *db)
         {"sum", AGGREGATE_SUM}, {"total", AGGREGATE_TOTAL}, {"avg", AGGREGATE_AVG}};
     int code = SQLITE_OK;
     for (size_t i = 0; code == SQLITE_OK && i < COUNT_OF(functions); i++)
-        code = sqlite3_create_window_function(db, functions[i].name, 1,
-                                              SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS,
-                                              (void *)&functions[i], add_term, finish_sum, give_sum, remove_term, NULL);
+        code = sqlite3_create_window_function(
+            db, functions[i].name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, (void *)&functions[i],
+            add_term, finish_sum, give_sum, remove_term, nullptr);
     return code;
 }

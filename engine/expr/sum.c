@@ -55,7 +55,7 @@ static int widen(struct sum *sum, struct sum_room *room)
 static bool scale_up(__int128 *value, int64_t places)
 {
     for (; *value && places > 0; places -= PIECE_DIGITS)
-        if (__builtin_mul_overflow(*value, (int64_t)sql_powers_of_ten[MIN(places, PIECE_DIGITS)], value))
+        if (ckd_mul(value, *value, (int64_t)sql_powers_of_ten[MIN(places, PIECE_DIGITS)]))
             return false;
     return true;
 }
@@ -66,7 +66,7 @@ static bool add_narrow(struct sum *sum, __int128 term, int64_t scale)
     int64_t own_scale = (int64_t)(sum->tally & SUM_SCALE), common = MAX(scale, own_scale);
     __int128 total = sum->total;
     if (common > LARGEST_SCALE || !scale_up(&total, common - own_scale) || !scale_up(&term, common - scale) ||
-        __builtin_add_overflow(total, term, &total))
+        ckd_add(&total, total, term))
         return false;
     sum->total = total;
     sum->tally += (uint64_t)(common - own_scale);
@@ -147,9 +147,9 @@ int sum_add_real(struct sum *sum, double real, int sign, struct sum_room *room)
     char text[SQL_NUMBER_MAX];
     struct number number;
     snprintf(text, sizeof text, "%.14e", real);
-    if (strtod(text, NULL) != real)
+    if (strtod(text, nullptr) != real)
         snprintf(text, sizeof text, "%.17e", real);
-    sql_scan_number(span_of(text), NULL, &number);
+    sql_scan_number(span_of(text), nullptr, &number);
     return sum_add_number(sum, &number, true, 1, room);
 }
 
@@ -253,7 +253,7 @@ bool sum_result(const struct sum *sum, enum aggregate_op aggregate, struct sql_v
 {
     uint64_t terms = sum->tally / SUM_TERM;
     if (!terms) {
-        *out = aggregate == AGGREGATE_TOTAL ? sql_real(0) : (struct sql_value){0};
+        *out = aggregate == AGGREGATE_TOTAL ? sql_real(0) : (struct sql_value){};
     } else if (sum->tally & (SUM_INFINITE | SUM_MINUS_INFINITE)) {
         *out = sql_real((sum->tally & SUM_INFINITE ? INFINITY : 0) - (sum->tally & SUM_MINUS_INFINITE ? INFINITY : 0));
     } else if (aggregate != AGGREGATE_SUM || sum->tally & SUM_REAL) {

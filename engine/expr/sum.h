@@ -28,7 +28,8 @@ struct sum { /* all zero is a sum of nothing */
     uint64_t tally;
 };
 
-/* Gives SUM_LIMBS limbs to a sum that needs them, or NULL having reported why. The functions below then return -1. */
+/* Gives SUM_LIMBS limbs to a sum that needs them, or nullptr having reported why. The functions below then return -1.
+ */
 struct sum_room {
     int64_t *(*take)(struct sum_room *room);
 };
@@ -47,8 +48,7 @@ ALWAYS_INLINE int sum_add_decimal(struct sum *sum, int64_t digits, int64_t scale
     uint64_t tally = sum->tally, gap = (tally & SUM_SCALE) - (uint64_t)scale;
     __int128 total;
     sum->tally = (tally + SUM_TERM) | flags;
-    if (unlikely(gap > 18 ||
-                 __builtin_add_overflow(sum->total, (__int128)digits * (int64_t)sql_powers_of_ten[gap], &total)))
+    if (unlikely(gap > 18 || ckd_add(&total, sum->total, (__int128)digits * (int64_t)sql_powers_of_ten[gap])))
         return sum_add_digits(sum, digits, -scale, room);
     sum->total = total;
     return 0;

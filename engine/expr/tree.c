@@ -11,17 +11,17 @@ struct expr *node_new(const struct expr_builder *builder, struct expr model, con
     model.constant = model.op != EXPR_COLUMN && model.op != EXPR_AGGREGATE;
     for (uint32_t i = 0; i < count; i++) {
         if (!args[i])
-            return NULL;
+            return nullptr;
         size += model.op == EXPR_IN && i ? 0 : args[i]->size;
         model.constant &= args[i]->constant;
     }
     if (size > EXPR_MAX_SIZE) {
         error_format(builder->err, E2BIG, "an expression is too complex");
-        return NULL;
+        return nullptr;
     }
     struct expr *node = arena_alloc(builder->arena, sizeof *node + count * sizeof *args, builder->err);
     if (!node)
-        return NULL;
+        return nullptr;
     *node = model;
     node->size = (uint32_t)size;
     node->args = (const struct expr **)(node + 1);
@@ -41,7 +41,7 @@ unsigned node_classes(const struct expr *const *nodes, uint32_t count)
 
 static const struct expr *filter_of(const struct expr *node)
 {
-    return node->op == EXPR_AGGREGATE ? node->filter : NULL;
+    return node->op == EXPR_AGGREGATE ? node->filter : nullptr;
 }
 
 static bool same_node(const struct expr *a, const struct expr *b)
@@ -83,13 +83,13 @@ bool expr_find(const struct expr *expr, bool (*visit)(void *context, const struc
 const struct expr *expr_rewrite(const struct expr_builder *builder, const struct expr *expr, expr_replace_fn *replace,
                                 void *context)
 {
-    const struct expr *replacement = expr ? replace(context, expr) : NULL;
+    const struct expr *replacement = expr ? replace(context, expr) : nullptr;
     if (!replacement || replacement != expr || (!expr->arg_count && !filter_of(expr)))
         return replacement;
     struct expr model = *expr;
     const struct expr **args = arena_array(builder->arena, const struct expr *, expr->arg_count, builder->err);
     if (!args || (filter_of(expr) && !(model.filter = expr_rewrite(builder, expr->filter, replace, context))))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < expr->arg_count; i++)
         args[i] = expr_rewrite(builder, expr->args[i], replace, context);
     return node_new(builder, model, args, expr->arg_count);
@@ -107,7 +107,7 @@ static const struct expr *remap_column(void *context, const struct expr *node)
         return node;
     struct expr model = *node;
     model.column = remapping->columns[node->column];
-    return node_new(remapping->builder, model, NULL, 0);
+    return node_new(remapping->builder, model, nullptr, 0);
 }
 
 const struct expr *expr_remap(const struct expr_builder *builder, const struct expr *expr, const uint32_t *columns)

@@ -40,7 +40,7 @@ void batch_restart(struct batch *batch)
     struct chunk *chunk = batch->chunk;
     chunk->text = chunk->store.data;
     chunk->size = chunk->rows = 0;
-    chunk->bounds = chunk->lines = NULL;
+    chunk->bounds = chunk->lines = nullptr;
     memset(batch->marks, 0, chunk->width);
     batch->lines = batch->short_rows = 0;
     batch->faults.size = batch->fault_text.size = 0;

@@ -33,9 +33,8 @@ static bool gzip_recognise(struct span head)
     return starts_with(head, "\x1f\x8b\x08", 3);
 }
 
-static int gzip_open(void *state, struct run *run, const char *setting, struct error *err)
+static int gzip_open(void *state, struct run *, const char *, struct error *)
 {
-    (void)run, (void)setting, (void)err;
     struct inflate_state *stream = state;
     isal_inflate_init(stream);
     stream->crc_flag = ISAL_GZIP;
@@ -77,9 +76,8 @@ struct zstd_state {
     size_t counted; /* as working memory, since `zstd --long` and `--ultra` make windows of 128 MiB and more */
 };
 
-static int zstd_open(void *state, struct run *run, const char *setting, struct error *err)
+static int zstd_open(void *state, struct run *run, const char *, struct error *err)
 {
-    (void)setting;
     struct zstd_state *zstd = state;
     zstd->budget = run->control->budget;
     if (!(zstd->context = ZSTD_createDCtx()))
@@ -127,9 +125,8 @@ static bool bzip2_recognise(struct span head)
            memcmp(head.data + 4, "\x17\x72\x45\x38\x50\x90", 6) == 0;
 }
 
-static int bzip2_open(void *state, struct run *run, const char *setting, struct error *err)
+static int bzip2_open(void *state, struct run *, const char *, struct error *err)
 {
-    (void)run, (void)setting;
     return BZ2_bzDecompressInit(state, 0, 0) == BZ_OK ? 0 : error_no_memory(err);
 }
 
@@ -138,7 +135,7 @@ static int bzip2_step(void *state, struct flow *flow, struct error *err)
     bz_stream *stream = state;
     if (!stream->state && !flow->in_size)
         return 1;
-    if (!stream->state && bzip2_open(stream, NULL, NULL, err) < 0)
+    if (!stream->state && bzip2_open(stream, nullptr, nullptr, err) < 0)
         return -1;
     unsigned in_size = MIN(flow->in_size, GIB), out_size = MIN(flow->out_size, GIB);
     stream->next_in = (char *)flow->in;
@@ -181,15 +178,13 @@ static void *xz_allocate(void *account, size_t count, size_t size)
     return memory_alloc(account, count * size, &unused);
 }
 
-static void xz_free(void *account, void *block)
+static void xz_free(void *, void *block)
 {
-    (void)account;
     memory_free(block);
 }
 
-static int xz_open(void *state, struct run *run, const char *setting, struct error *err)
+static int xz_open(void *state, struct run *run, const char *, struct error *)
 {
-    (void)setting, (void)err;
     struct xz_state *xz = state;
     xz->allocator = (lzma_allocator){xz_allocate, xz_free, &run->memory};
     xz->stream.allocator = &xz->allocator;
@@ -232,16 +227,15 @@ static bool lz4_recognise(struct span head)
     return starts_with(head, "\x04\x22\x4d\x18", 4);
 }
 
-static int lz4_open(void *state, struct run *run, const char *setting, struct error *err)
+static int lz4_open(void *state, struct run *, const char *, struct error *err)
 {
-    (void)run, (void)setting;
     return LZ4F_isError(LZ4F_createDecompressionContext(state, LZ4F_VERSION)) ? error_no_memory(err) : 0;
 }
 
 static int lz4_step(void *state, struct flow *flow, struct error *err)
 {
     size_t read = flow->in_size, written = flow->out_size;
-    size_t left = LZ4F_decompress(*(LZ4F_dctx **)state, flow->out, &written, flow->in, &read, NULL);
+    size_t left = LZ4F_decompress(*(LZ4F_dctx **)state, flow->out, &written, flow->in, &read, nullptr);
     if (LZ4F_isError(left))
         return refuse_corrupt("lz4", LZ4F_getErrorName(left), err);
     flow_advance(flow, read, written);
@@ -254,7 +248,7 @@ static void lz4_close(void *state)
 }
 
 static const struct codec compressions[] = {
-    {"gzip", gzip_recognise, sizeof(struct inflate_state), gzip_open, gzip_step, NULL},
+    {"gzip", gzip_recognise, sizeof(struct inflate_state), gzip_open, gzip_step, nullptr},
     {"zstd", zstd_recognise, sizeof(struct zstd_state), zstd_open, zstd_step, zstd_close},
     {"bzip2", bzip2_recognise, sizeof(bz_stream), bzip2_open, bzip2_step, bzip2_close},
     {"xz", xz_recognise, sizeof(struct xz_state), xz_open, xz_step, xz_close},
@@ -266,17 +260,16 @@ const struct codec *codec_recognise(struct span head)
     for (size_t i = 0; i < COUNT_OF(compressions); i++)
         if (compressions[i].recognise(head))
             return &compressions[i];
-    return NULL;
+    return nullptr;
 }
 
 struct encoding_state {
     iconv_t converter;
-    const char *name; /* NULL unless the converter is open */
+    const char *name; /* nullptr unless the converter is open */
 };
 
-static int encoding_open(void *state, struct run *run, const char *name, struct error *err)
+static int encoding_open(void *state, struct run *, const char *name, struct error *err)
 {
-    (void)run;
     struct encoding_state *encoding = state;
     encoding->converter = iconv_open("UTF-8", name);
     if ((intptr_t)encoding->converter == -1)
@@ -289,7 +282,7 @@ static int encoding_step(void *state, struct flow *flow, struct error *err)
 {
     struct encoding_state *encoding = state;
     /* With no input left this flushes a letter that the converter held back in case an accent followed. */
-    char **in = flow->ends && !flow->in_size ? NULL : (char **)&flow->in;
+    char **in = flow->ends && !flow->in_size ? nullptr : (char **)&flow->in;
     if ((!in || flow->in_size) &&
         iconv(encoding->converter, in, &flow->in_size, &flow->out, &flow->out_size) == (size_t)-1 && errno == EILSEQ) {
         error_format(err, EILSEQ, "the text is not %s", encoding->name);
@@ -306,5 +299,5 @@ static void encoding_close(void *state)
 }
 
 const struct codec encoding_codec = {
-    "encoded", NULL, sizeof(struct encoding_state), encoding_open, encoding_step, encoding_close,
+    "encoded", nullptr, sizeof(struct encoding_state), encoding_open, encoding_step, encoding_close,
 };

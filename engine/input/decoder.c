@@ -20,7 +20,7 @@ struct decoder {
     const struct codec *codec;
     void *state;
     const struct source *source;
-    struct decoder *feeder; /* NULL: the input is the file, from `offset` on */
+    struct decoder *feeder; /* nullptr: the input is the file, from `offset` on */
     atomic_uint_fast64_t offset;
     struct buffer input;
     size_t passed;
@@ -45,7 +45,7 @@ int decoder_push(struct source *source, const struct codec *codec, const char *s
                                 .passed = source->passed,
                                 .input_ended = source->drained};
     source->decoder = decoder;
-    source->window = (struct buffer){0};
+    source->window = (struct buffer){};
     source->position = source->passed = 0;
     source->drained = false;
     decoder->state = run_array(source->run, char, codec->state_size, err);

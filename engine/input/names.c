@@ -6,7 +6,7 @@
 
 #include "engine/value/spelling.h"
 
-/* Returns a string to free, or NULL. Bytes that are not UTF-8 stay as they are. */
+/* Returns a string to free, or nullptr. Bytes that are not UTF-8 stay as they are. */
 static char *fold(const char *name)
 {
     struct span rest = without_outer_spaces(span_of(name));
@@ -59,7 +59,7 @@ void names_release(struct names *names)
 {
     json_decref(names->exact);
     json_decref(names->folded);
-    *names = (struct names){0};
+    *names = (struct names){};
 }
 
 int names_find_exact(const struct names *names, const char *name)
@@ -70,7 +70,7 @@ int names_find_exact(const struct names *names, const char *name)
 int names_find(const struct names *names, const char *name)
 {
     int found = names_find_exact(names, name);
-    char *folded = found < 0 ? fold(name) : NULL;
+    char *folded = found < 0 ? fold(name) : nullptr;
     if (folded)
         found = look_up(names->folded, folded);
     free(folded);
@@ -93,7 +93,7 @@ static int rename_repeat(struct column *column, json_t **taken, uint32_t *suffix
 
 int names_make_unique(struct schema *schema, struct arena *arena, struct error *err)
 {
-    json_t *taken = NULL;
+    json_t *taken = nullptr;
     uint32_t *suffixes = arena_array(arena, uint32_t, schema->count + 1, err);
     int result = suffixes ? 0 : -1;
     for (int unnamed = 0; unnamed < 2; unnamed++)

@@ -42,22 +42,22 @@ static void *fill_ring(void *context)
         size = pump->sizes[block] = pump->fill(pump->context, pump->blocks[block], RING_BLOCK_BYTES);
         count_block(pump, &pump->filled);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct pump *pump_start(struct account *account, pump_fill_fn *fill, void *context)
 {
     struct pump *pump = memory_try(account, sizeof *pump);
     if (!pump)
-        return NULL;
+        return nullptr;
     pump->fill = fill;
     pump->context = context;
     pump->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pump->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    if (pthread_create(&pump->thread, NULL, fill_ring, pump) == 0)
+    if (pthread_create(&pump->thread, nullptr, fill_ring, pump) == 0)
         return pump;
     memory_free(pump);
-    return NULL;
+    return nullptr;
 }
 
 size_t pump_read(struct pump *pump, char *to, size_t size)
@@ -85,7 +85,7 @@ void pump_stop(struct pump *pump)
     pump->stopping = true;
     pthread_mutex_unlock(&pump->lock);
     pthread_cond_signal(&pump->changed);
-    pthread_join(pump->thread, NULL);
+    pthread_join(pump->thread, nullptr);
     pthread_cond_destroy(&pump->changed);
     pthread_mutex_destroy(&pump->lock);
     memory_free(pump);

@@ -20,7 +20,7 @@ enum type_kind read_options_kind(const json_t *name)
 
 int read_options_check_keys(const json_t *json, const char *const *also, struct error *err)
 {
-    const char *known[COUNT_OF(KEYS) + 16] = {0};
+    const char *known[COUNT_OF(KEYS) + 16] = {};
     memcpy(known, KEYS, sizeof KEYS);
     for (size_t count = COUNT_OF(KEYS); also && *also && count + 1 < COUNT_OF(known);)
         known[count++] = *also++;
@@ -30,7 +30,7 @@ int read_options_check_keys(const json_t *json, const char *const *also, struct 
 /* One ASCII character, or "" or false for none. */
 static int parse_character(const json_t *json, const char *key, char *out, struct error *err)
 {
-    const char *text = NULL;
+    const char *text = nullptr;
     if (json_is_false(json_object_get(json, key)))
         text = "";
     else if (options_string(json, key, &text, err) < 0)
@@ -112,7 +112,7 @@ static int parse_dialect(struct read_options *options, const json_t *json, struc
         options_integer(json, "skip", 0, INT64_MAX, &options->skip, err) < 0 ||
         options_integer(json, "footer", 0, INT32_MAX, &options->footer, err) < 0)
         return -1;
-    options->quote_given = json_object_get(json, "quote") != NULL;
+    options->quote_given = json_object_get(json, "quote") != nullptr;
     if (options->escape == options->quote) /* doubled quotes are always read */
         options->escape = 0;
     const char *delimiter = options->delimiter;
@@ -123,7 +123,7 @@ static int parse_dialect(struct read_options *options, const json_t *json, struc
 
 static int parse_values(struct read_options *options, const json_t *json, struct error *err)
 {
-    static const char *const marks[] = {".", ",", NULL};
+    static const char *const marks[] = {".", ",", nullptr};
     int decimal = -1;
     options->types = json_object_get(json, "types");
     if (options_choice(json, "decimal", marks, &decimal, err) < 0 || check_types(options->types, err) < 0 ||
@@ -140,7 +140,7 @@ int read_options_parse(struct read_options *options, const json_t *json, struct 
     *options = (struct read_options){.quote = '"', .skip = -1, .widths = json_object_get(json, "widths")};
     if (!json)
         return 0;
-    const char *format = options->widths ? "fixed" : NULL;
+    const char *format = options->widths ? "fixed" : nullptr;
     bool header = false;
     if (options_string(json, "format", &format, err) < 0 || (format && !(options->format = reader_find(format, err))) ||
         check_widths(options, err) < 0 || options_string(json, "table", &options->table, err) < 0 ||

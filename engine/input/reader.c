@@ -48,7 +48,7 @@ size_t table_stem_length(const char *file_name)
 
 const char *table_format_at(size_t index)
 {
-    return index < COUNT_OF(readers) ? readers[index]->name : NULL;
+    return index < COUNT_OF(readers) ? readers[index]->name : nullptr;
 }
 
 const struct reader *reader_find(const char *name, struct error *err)
@@ -61,7 +61,7 @@ const struct reader *reader_find(const char *name, struct error *err)
     }
     error_format(err, EINVAL, "unknown format '%s'", name);
     nearest_hint(&nearest, err);
-    return NULL;
+    return nullptr;
 }
 
 /* Sets *found to the first text, or binary, reader that knows the file, if there is one. */
@@ -113,19 +113,19 @@ const struct reader *reader_choose(struct source *source, const struct part *par
 {
     const struct reader *reader = options->format;
     if (source_open(source, part, run, may_be_compressed(part->name, reader), err) < 0)
-        return NULL;
+        return nullptr;
     if (!source->compression && source->size < LONGEST_MAGIC && is_named_compressed(part->name)) {
         error_format(err, EBADMSG, "the file is cut off: it is too short to be compressed data");
-        return NULL;
+        return nullptr;
     }
     if (!reader && recognise(source, false, &reader, err) < 0)
-        return NULL;
+        return nullptr;
     if (reader && !reader->text)
         return reader;
     if (source_decode_text(source, options->encoding, err) < 0)
-        return NULL;
+        return nullptr;
     if (!reader && !options->delimiter && !is_named(&csv_reader, part->name) &&
         recognise(source, true, &reader, err) < 0)
-        return NULL;
+        return nullptr;
     return reader ? reader : &csv_reader;
 }

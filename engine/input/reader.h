@@ -61,37 +61,37 @@ struct batch {
 
 struct reader {
     const char *name;       /* the value of the option `format` */
-    const char *extensions; /* in lower case, between spaces: "jsonl ndjson". May be NULL */
+    const char *extensions; /* in lower case, between spaces: "jsonl ndjson". May be nullptr */
     bool text;              /* the source gives UTF-8, though it is for the reader to check it (utf8.h) */
     bool gains_columns;     /* columns are found in rows, with batch_add_column, and not in a header */
     size_t state_size;
 
     /* Whether a file that starts so has this format; `named` if it has one of the extensions. Readers are asked in
-     * the table's order. If NULL, the extension alone decides. */
+     * the table's order. If nullptr, the extension alone decides. */
     bool (*recognise)(struct span head, bool named);
-    /* For a file that holds several tables: their names as a JSON list, or NULL on failure. May be NULL. */
+    /* For a file that holds several tables: their names as a JSON list, or nullptr on failure. May be nullptr. */
     json_t *(*list_tables)(const struct part *part);
 
     /* Reads the header. The scan adds the file to any error here, and the file and line to those below. */
     int (*open)(struct cursor *cursor, struct error *err);
     /* Claims about CHUNK_BYTES of input and returns 1, or returns 0 at the end. It may add rows itself.
-     * If NULL, it is source_take_lines. */
+     * If nullptr, it is source_take_lines. */
     int (*take)(struct cursor *cursor, struct batch *batch, struct error *err);
-    /* Adds the batch's rows to its chunk. It runs beside other calls of take, parse and stitch. May be NULL. */
+    /* Adds the batch's rows to its chunk. It runs beside other calls of take, parse and stitch. May be nullptr. */
     int (*parse)(const struct cursor *cursor, struct batch *batch, struct error *err);
     /* For a reader that guesses where records start, or checks how a file ends. It is called even if parse failed.
-     * It may call batch_restart and parse again, and then returns 1; else 0, or -1. May be NULL. */
+     * It may call batch_restart and parse again, and then returns 1; else 0, or -1. May be nullptr. */
     int (*stitch)(struct cursor *cursor, struct batch *batch, struct error *err);
-    /* Called even if open failed. May be NULL. */
+    /* Called even if open failed. May be nullptr. */
     void (*close)(struct cursor *cursor);
 
-    /* Corrects a column's judged type, given all its marks: a JSON string of digits is text. May be NULL. */
+    /* Corrects a column's judged type, given all its marks: a JSON string of digits is text. May be nullptr. */
     void (*amend)(struct type *type, unsigned marks);
-    /* Adds how the part is read to its entry in schema.json. Called after open. May be NULL. */
+    /* Adds how the part is read to its entry in schema.json. Called after open. May be nullptr. */
     void (*describe)(const struct cursor *cursor, json_t *entry);
 };
 
-/* The reader with this name, or NULL with *err set. */
+/* The reader with this name, or nullptr with *err set. */
 const struct reader *reader_find(const char *name, struct error *err);
 /* False if the name or options show that the file is one table, so that it need not be opened to list them. */
 bool reader_may_hold_tables(const char *file_name, const struct read_options *options);

@@ -54,8 +54,8 @@ int source_open(struct source *source, const struct part *part, struct run *run,
     if (source_peek(source, FIRST_READ_BYTES, &head, err) < 0)
         return -1;
     const struct codec *codec = codec_recognise(head);
-    source->compression = codec ? codec->name : NULL;
-    return codec ? decoder_push(source, codec, NULL, err) : 0;
+    source->compression = codec ? codec->name : nullptr;
+    return codec ? decoder_push(source, codec, nullptr, err) : 0;
 }
 
 int source_decode_text(struct source *source, const char *encoding, struct error *err)
@@ -92,7 +92,7 @@ void source_close(struct source *source)
     if (source->part && !source->borrowed)
         close(source->fd);
     buffer_release(&source->window);
-    *source = (struct source){0};
+    *source = (struct source){};
 }
 
 int source_read_at(const struct source *source, void *to, size_t size, uint64_t offset, struct error *err)

@@ -30,9 +30,9 @@ struct source {
     uint64_t size;           /* of the file */
     uint64_t position;       /* of the next byte, among the source's bytes */
     uint64_t lines_start;    /* where the first morsel of lines started, plus one; 0 before that */
-    const char *compression; /* its name, or NULL */
-    const char *encoding;    /* its name, or NULL for UTF-8 */
-    struct decoder *decoder; /* NULL for a plain file */
+    const char *compression; /* its name, or nullptr */
+    const char *encoding;    /* its name, or nullptr for UTF-8 */
+    struct decoder *decoder; /* nullptr for a plain file */
     struct buffer window;    /* bytes looked at; those from `passed` on stand at `position` */
     size_t passed;
     bool drained; /* the window holds the last byte */
@@ -43,7 +43,7 @@ int source_open(struct source *source, const struct part *part, struct run *run,
 /* Plain bytes between two offsets of a descriptor, which is borrowed. */
 void source_borrow(struct source *source, const struct part *part, struct run *run, int fd, uint64_t start,
                    uint64_t end);
-/* From here on gives UTF-8: from the encoding that a byte-order mark names, else from `encoding` if not NULL. */
+/* From here on gives UTF-8: from the encoding that a byte-order mark names, else from `encoding` if not nullptr. */
 int source_decode_text(struct source *source, const char *encoding, struct error *err);
 /* Accepts a source that is all zero, or that failed to open. */
 void source_close(struct source *source);

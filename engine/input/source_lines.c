@@ -28,7 +28,8 @@ static size_t next_record(const struct source *source, struct span text, size_t 
 {
     while (from < text.size) {
         const char *at = text.data + from, *end = memchr(at, '\n', text.size - from);
-        const char *early = source->bare_returns ? memchr(at, '\r', end ? (size_t)(end - at) : text.size - from) : NULL;
+        const char *early =
+            source->bare_returns ? memchr(at, '\r', end ? (size_t)(end - at) : text.size - from) : nullptr;
         if (!end && !early)
             break;
         from = (size_t)((early ? early : end) - text.data) + 1;

@@ -16,13 +16,13 @@ static struct table *table_new(const char *name, struct error *err)
     struct table *table = calloc(1, sizeof *table);
     if (!table) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
-    pthread_mutex_init(&table->lock, NULL);
+    pthread_mutex_init(&table->lock, nullptr);
     if ((table->name = arena_copy(&table->arena, name, strlen(name), err)))
         return table;
     table_close(table);
-    return NULL;
+    return nullptr;
 }
 
 void table_close(struct table *table)
@@ -39,7 +39,7 @@ void table_close(struct table *table)
 
 static int find_directory_keys(struct table *table, const char *path, struct error *err)
 {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     int result = 0;
     for (struct span key, value; result == 0 && directory_next(&path, &key, &value);) {
         struct column column = {.name = directory_decode(key, &scratch, err)};
@@ -55,7 +55,7 @@ static int find_directory_keys(struct table *table, const char *path, struct err
 /* Files with nothing in them have the columns that the option names. */
 static int use_named_columns(struct table *table, struct error *err)
 {
-    struct schema found = {0};
+    struct schema found = {};
     for (size_t i = 0; i < options_count(table->options.columns); i++) {
         struct column column = {.name = json_string_value(options_item(table->options.columns, i))};
         if (schema_add(&found, &table->arena, &column, err) < 0)
@@ -71,7 +71,7 @@ static int sample(struct table *table, const struct run_control *control, struct
     if (run_open(&run, &own, err) < 0)
         return -1;
     int result = 0;
-    for (const struct layout *sampled = NULL; result == 0 && sampled != table->layout;) {
+    for (const struct layout *sampled = nullptr; result == 0 && sampled != table->layout;) {
         sampled = table->layout;
         result = scan_sample(table, &run, err);
     }
@@ -86,7 +86,7 @@ struct table *table_open(const char *name, const struct part *parts, size_t coun
 {
     struct table *table = table_new(name, err);
     if (!table)
-        return NULL;
+        return nullptr;
     table->parts = parts;
     table->part_count = count;
     table->json = json_incref(options);
@@ -95,10 +95,10 @@ struct table *table_open(const char *name, const struct part *parts, size_t coun
         table->bytes += (uint64_t)parts[i].status.st_size;
         result = find_directory_keys(table, parts[i].relative, err);
     }
-    if (result == 0 && layout_build(table, &(struct schema){0}, err) == 0 && sample(table, control, err) == 0)
+    if (result == 0 && layout_build(table, &(struct schema){}, err) == 0 && sample(table, control, err) == 0)
         return table;
     table_close(table);
-    return NULL;
+    return nullptr;
 }
 
 /* A view's types stay as they are. Only a text column is ever judged again. */
@@ -110,7 +110,7 @@ static void trust_columns(struct layout *layout, const struct schema *schema)
         column->column.provisional = schema->columns[i].provisional;
         column->checked = true;
         column->hints.decimal = type->decimal_comma ? ',' : 0;
-        column->hints.date_format = type->date_format[0] ? type->date_format : NULL;
+        column->hints.date_format = type->date_format[0] ? type->date_format : nullptr;
     }
 }
 
@@ -118,10 +118,10 @@ struct table *table_open_rows(const char *name, const struct schema *schema, int
                               uint64_t lines_before, struct error *err)
 {
     struct table *table = table_new(name, err);
-    struct part *part = table ? arena_array(&table->arena, struct part, 1, err) : NULL;
+    struct part *part = table ? arena_array(&table->arena, struct part, 1, err) : nullptr;
     if (!part || layout_build(table, schema, err) < 0) {
         table_close(table);
-        return NULL;
+        return nullptr;
     }
     *part = (struct part){.name = table->name, .relative = "", .status.st_size = (off_t)end};
     trust_columns(table->layout, schema);
@@ -140,7 +140,7 @@ struct table *table_open_rows(const char *name, const struct schema *schema, int
 int table_settle(struct table *table, struct run *run, struct error *err)
 {
     int changed = 0;
-    for (const struct layout *settled = NULL; !table->is_view && settled != table->layout;) {
+    for (const struct layout *settled = nullptr; !table->is_view && settled != table->layout;) {
         settled = table->layout;
         int result = scan_settle(table, run, err);
         if (result < 0)
@@ -157,7 +157,7 @@ bool table_may_gain_columns(const struct table *table)
 
 json_t *table_describe(const struct table *table)
 {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     struct schema schema;
     struct error unused;
     json_t *entry =
@@ -174,14 +174,14 @@ json_t *table_list_inner(const struct part *part, const json_t *options)
     struct budget budget = {.limit = 64 * MIB};
     struct run_control control = {.budget = &budget, .threads = 1};
     struct read_options parsed;
-    struct source source = {0};
+    struct source source = {};
     struct run run;
     struct error unused;
     if (read_options_parse(&parsed, options, &unused) < 0 || !reader_may_hold_tables(part->name, &parsed) ||
         run_open(&run, &control, &unused) < 0)
-        return NULL;
+        return nullptr;
     const struct reader *reader = reader_choose(&source, part, &parsed, &run, &unused);
     source_close(&source);
     run_close(&run);
-    return reader && reader->list_tables ? reader->list_tables(part) : NULL;
+    return reader && reader->list_tables ? reader->list_tables(part) : nullptr;
 }

@@ -18,9 +18,9 @@ struct part {
 
 struct table;
 
-/* Checks dataset options, for keys and types alone. Keys in `also`, a list that ends with NULL, are let through. */
+/* Checks dataset options, for keys and types alone. Keys in `also`, a list that ends with nullptr, are let through. */
 int table_check_options(const json_t *options, const char *const *also, struct error *err);
-/* Borrows parts and control for the table's life, and takes a reference to options, which may be NULL.
+/* Borrows parts and control for the table's life, and takes a reference to options, which may be nullptr.
  * Bad rows do not fail it: they are for the scan to report. */
 struct table *table_open(const char *name, const struct part *parts, size_t count, json_t *options,
                          struct run_control *control, struct error *err);
@@ -41,16 +41,16 @@ json_t *table_describe(const struct table *table);
 /* A scan, with a copy of the table's schema as it now stands. Its chunks know their file and line.
  * It counts rows_in, progress, short_rows and rejected, and holds run->open_inputs until its last row is checked. */
 struct plan *scan_plan(struct arena *arena, struct table *table, struct error *err);
-/* The files that a scan reads, or NULL if it reads a view. */
+/* The files that a scan reads, or nullptr if it reads a view. */
 const struct part *scan_parts(const struct plan *scan, size_t *count);
 /* The delimiter of the first file, if that is delimited text and the delimiter one byte; else 0. */
 char scan_delimiter(const struct plan *scan);
 
-/* The values of the option `format`, and then NULL. */
+/* The values of the option `format`, and then nullptr. */
 const char *table_format_at(size_t index);
 /* The length of a file name without its format and compression extensions. */
 size_t table_stem_length(const char *file_name);
-/* The names of the tables in a file that holds several (SQLite, amazon-meta) as a JSON list, else NULL.
+/* The names of the tables in a file that holds several (SQLite, amazon-meta) as a JSON list, else nullptr.
  * The option `table` picks one. */
 json_t *table_list_inner(const struct part *part, const json_t *options);
 #endif

@@ -11,7 +11,7 @@ static void overlay(struct column *onto, const struct column *column)
 static int start_alignment(struct alignment *out, struct arena *arena, uint32_t inputs, uint32_t most,
                            struct error *err)
 {
-    *out = (struct alignment){0};
+    *out = (struct alignment){};
     if (!(out->columns = arena_array(arena, uint32_t *, inputs, err)) ||
         !(out->schema.columns = arena_array(arena, struct column, most, err)))
         return -1;

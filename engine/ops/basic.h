@@ -1,4 +1,4 @@
-/* The operators that only rearrange: select, limit and concat. Each returns NULL with *err set on failure. */
+/* The operators that only rearrange: select, limit and concat. Each returns nullptr with *err set on failure. */
 #ifndef ROWFS_BASIC_H
 #define ROWFS_BASIC_H
 #include "engine/plan/plan.h"

@@ -73,15 +73,15 @@ struct stream *aligned_open(const struct plan *input, const uint32_t *columns, s
                             const struct want *wants, uint32_t count, struct error *err)
 {
     struct want *present = run_array(run, struct want, count, err);
-    uint32_t *fields = present ? run_array(run, uint32_t, count, err) : NULL, present_count = 0;
+    uint32_t *fields = present ? run_array(run, uint32_t, count, err) : nullptr, present_count = 0;
     if (!fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         if (columns[wants[i].column] != COLUMN_MISSING)
             present[present_count++] = (struct want){columns[wants[i].column], wants[i].use};
     struct stream *stream = plan_open(input, run, present, present_count, err);
     if (!stream)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0, next = 0; i < count; i++)
         fields[i] = columns[wants[i].column] == COLUMN_MISSING ? FIELD_NULL : stream->fields[next++];
     return stream_arrange(stream, fields, count, err);
@@ -92,21 +92,21 @@ static struct stream *concat_open(const struct plan *plan, struct run *run, cons
 {
     for (uint32_t i = 0; i < count; i++)
         if (column_check_use(&plan->schema.columns[wants[i].column], wants[i].use, err) < 0)
-            return NULL;
+            return nullptr;
     struct concat_stream *self = stream_new(run, sizeof *self, count, err);
     if (!self || !(self->sources = run_array(run, struct source, plan->input_count, err)))
-        return NULL;
+        return nullptr;
     self->stream.next = concat_next;
     self->stream.close = concat_close;
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->idle, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
+    pthread_cond_init(&self->idle, nullptr);
     self->sources[0].started = true;
     for (; self->count < plan->input_count; self->count++) {
         const uint32_t *columns = ((const struct concat *)plan)->columns[self->count];
         self->sources[self->count].stream = aligned_open(plan->inputs[self->count], columns, run, wants, count, err);
         if (!self->sources[self->count].stream) {
             concat_close(&self->stream);
-            return NULL;
+            return nullptr;
         }
     }
     return &self->stream;
@@ -119,7 +119,7 @@ struct plan *concat_plan(struct arena *arena, const struct plan *const *inputs, 
 {
     struct concat *concat = plan_new(arena, sizeof *concat, &concat_ops, inputs, count, err);
     if (!concat)
-        return NULL;
+        return nullptr;
     concat->columns = alignment->columns;
     concat->plan.schema = alignment->schema;
     for (uint32_t i = 1; i < count; i++) {

@@ -13,14 +13,14 @@ enum dedup_keep {
     DEDUP_OVERRIDE,   /* the rows of the last input that has the key, where the key first stood */
 };
 
-/* The names of the first four, ending with NULL. */
+/* The names of the first four, ending with nullptr. */
 extern const char *const dedup_keep_names[];
 
 struct dedup_options {
     const struct plan *const *inputs; /* read one after another */
     uint32_t input_count;
-    const struct alignment *alignment; /* gives the result's columns; NULL for those of a single input */
-    /* One for each input, already through key_resolve, or NULL to compare the text of whole rows. A part's column
+    const struct alignment *alignment; /* gives the result's columns; nullptr for those of a single input */
+    /* One for each input, already through key_resolve, or nullptr to compare the text of whole rows. A part's column
      * may be COLUMN_MISSING. */
     const struct key *keys;
     enum dedup_keep keep;
@@ -28,13 +28,13 @@ struct dedup_options {
     bool inverted;    /* give the rows that would be left out instead */
     bool counted;     /* keep the counters: duplicates; inserted, updated and deleted; or matched and unmatched */
     const char *const *names; /* the inputs', for the counters of an override */
-    /* For a merge: each input's column that marks a row as removed, or COLUMN_MISSING. May be NULL. */
+    /* For a merge: each input's column that marks a row as removed, or COLUMN_MISSING. May be nullptr. */
     const uint32_t *deleted;
 };
 
 /* Borrows all that the options point to. */
 struct plan *dedup_plan(struct arena *arena, const struct dedup_options *options, struct error *err);
-/* The keys that a NULL `keys` stands for. */
+/* The keys that a nullptr `keys` stands for. */
 struct key *dedup_whole_row_keys(struct arena *arena, const struct dedup_options *options, struct error *err);
 /* What the operator was made with, and keys even for whole rows. */
 const struct dedup_options *dedup_settings(const struct plan *dedup);

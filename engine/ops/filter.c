@@ -24,7 +24,7 @@ static int filter_next(struct stream *stream, unsigned worker, struct chunk **ou
         return status;
     const uint32_t *rows;
     int64_t count = predicate_select(filter->predicate, worker, chunk, &rows, err);
-    *out = count < 0 ? NULL : copier_select(&filter->copier, chunk, rows, (uint32_t)count, worker, err);
+    *out = count < 0 ? nullptr : copier_select(&filter->copier, chunk, rows, (uint32_t)count, worker, err);
     chunk_free(chunk);
     return *out ? 1 : -1;
 }
@@ -42,7 +42,7 @@ static struct stream *filter_open(const struct plan *plan, struct run *run, cons
     struct filter_stream *filter = stream_new(run, sizeof *filter, count, err);
     const struct expr *condition = ((const struct filter *)plan)->condition;
     if (!filter || !(filter->predicate = predicate_open(run, condition, plan->schema.count, err)))
-        return NULL;
+        return nullptr;
     filter->stream.next = filter_next;
     filter->stream.close = filter_close;
     uint32_t all_count = count + filter->predicate->want_count;
@@ -52,7 +52,7 @@ static struct stream *filter_open(const struct plan *plan, struct run *run, cons
     if (!all || !(filter->input = plan_open(plan->inputs[0], run, all, all_count, err)) ||
         copier_init(&filter->copier, run, filter->input->fields, count, err) < 0) {
         filter_close(&filter->stream);
-        return NULL;
+        return nullptr;
     }
     filter->predicate->fields = filter->input->fields + count;
     return &filter->stream;
@@ -69,7 +69,7 @@ struct plan *filter_plan(struct arena *arena, const struct plan *input, const st
 {
     struct filter *filter = plan_new(arena, sizeof *filter, &filter_ops, &input, 1, err);
     if (!filter)
-        return NULL;
+        return nullptr;
     filter->condition = condition;
     filter->plan.rows_hint -= input->rows_hint / 2; /* nothing is known of how many pass */
     filter->plan.bytes_hint -= input->bytes_hint / 2;

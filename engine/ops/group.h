@@ -16,6 +16,6 @@ struct grouping {                   /* the lists are copied */
  * types that expr_type gives; refer to them with expr_result. There must be at least one. */
 struct plan *group_plan(struct arena *arena, const struct plan *input, const struct grouping *grouping,
                         struct error *err);
-/* What a group operator was made with. *ranking is the min or max whose row gives the bare columns, or NULL. */
+/* What a group operator was made with. *ranking is the min or max whose row gives the bare columns, or nullptr. */
 struct grouping group_settings(const struct plan *plan, const struct expr **ranking);
 #endif

@@ -10,7 +10,7 @@
 enum join_how { JOIN_INNER, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL, JOIN_SEMI, JOIN_ANTI };
 enum { JOIN_LEFT_SIDE, JOIN_RIGHT_SIDE };
 
-/* The names of enum join_how, ending with NULL. */
+/* The names of enum join_how, ending with nullptr. */
 extern const char *const join_how_names[];
 
 struct expr;
@@ -20,7 +20,7 @@ struct join_options {
     struct key keys[2]; /* already through key_resolve; with no parts, every pair is a candidate */
     enum join_how how;
     bool nulls_match;
-    /* A further condition on each pair, over the left columns and then the right; or NULL. */
+    /* A further condition on each pair, over the left columns and then the right; or nullptr. */
     const struct expr *condition;
     /* A right row that matched nothing shows its key in the left key's columns. */
     bool share_keys;

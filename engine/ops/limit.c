@@ -24,7 +24,7 @@ static int keep_rows(struct chunk *chunk, uint32_t first, uint32_t end, struct e
         chunk->size = chunk->bounds[(size_t)end * chunk->width] - start;
         chunk->text += start;
         chunk->rows = end - first;
-        chunk->bounds = NULL;
+        chunk->bounds = nullptr;
         if (chunk->lines)
             chunk->lines += first;
         else
@@ -65,7 +65,7 @@ static struct stream *limit_open(const struct plan *plan, struct run *run, const
 {
     struct limit_stream *self = run_array(run, struct limit_stream, 1, err);
     if (!self || !(self->input = plan_open(plan->inputs[0], run, wants, count, err)))
-        return NULL;
+        return nullptr;
     self->stream = (struct stream){limit_next, limit_close, run, self->input->width, self->input->fields};
     self->limit = (const struct limit *)plan;
     return &self->stream;
@@ -87,7 +87,7 @@ struct plan *limit_plan(struct arena *arena, const struct plan *input, uint64_t 
 {
     struct limit *self = plan_new(arena, sizeof *self, &limit_ops, &input, 1, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->start = offset;
     self->end = offset + MIN(limit, UINT64_MAX - offset);
     if (limit < input->rows_hint) {

@@ -83,10 +83,10 @@ static struct stream *origin_open(const struct plan *plan, struct run *run, cons
 {
     uint32_t width = plan->inputs[0]->schema.count;
     struct origin_stream *self = stream_new(run, sizeof *self, 0, err);
-    struct want *all = self ? run_array(run, struct want, width, err) : NULL;
-    uint32_t *fields = all ? run_array(run, uint32_t, count, err) : NULL;
+    struct want *all = self ? run_array(run, struct want, width, err) : nullptr;
+    uint32_t *fields = all ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < width; i++)
         all[i] = (struct want){i, USE_TEXT};
     for (uint32_t i = 0; i < count; i++) {
@@ -97,7 +97,7 @@ static struct stream *origin_open(const struct plan *plan, struct run *run, cons
     self->stream = (struct stream){origin_next, origin_close, run, plan->schema.count, fields};
     self->options = &((const struct origin *)plan)->options;
     self->input = plan_open_exact(plan->inputs[0], run, all, width, err);
-    return self->input ? &self->stream : NULL;
+    return self->input ? &self->stream : nullptr;
 }
 
 static const struct plan_ops origin_ops = {.name = "origin", .open = origin_open};
@@ -108,9 +108,9 @@ struct plan *origin_plan(struct arena *arena, const struct plan *input, const st
     static const char *const names[ORIGIN_COLUMNS] = {"file", "line", "reason", "text"};
     uint32_t width = input->schema.count;
     struct origin *origin = plan_new(arena, sizeof *origin, &origin_ops, &input, 1, err);
-    struct column *columns = origin ? arena_array(arena, struct column, width + ORIGIN_COLUMNS, err) : NULL;
+    struct column *columns = origin ? arena_array(arena, struct column, width + ORIGIN_COLUMNS, err) : nullptr;
     if (!columns)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < width; i++)
         columns[i] = input->schema.columns[i];
     for (uint32_t i = 0; i < ORIGIN_COLUMNS; i++)

@@ -10,7 +10,7 @@ enum { ORIGIN_FILE, ORIGIN_LINE, ORIGIN_REASON, ORIGIN_TEXT, ORIGIN_COLUMNS };
 struct origin_options {
     const char *name;      /* for rows that do not know their file */
     const char *reason;    /* why a row would be left out, unless one of the next two applies */
-    const struct key *key; /* if not NULL: a null in this is the reason */
+    const struct key *key; /* if not nullptr: a null in this is the reason */
     uint32_t deletes;      /* a column whose true value is the reason, or COLUMN_MISSING */
 };
 

@@ -7,12 +7,12 @@
 struct project {
     struct plan plan;
     struct projection *columns;
-    struct schema *observed; /* NULL inside a query */
+    struct schema *observed; /* nullptr inside a query */
 };
 
 /* One computed column, or a stretch of the input's fields. */
 struct piece {
-    const struct expr *expr; /* NULL for a stretch */
+    const struct expr *expr; /* nullptr for a stretch */
     uint32_t first, count;
     uint32_t column;
     bool tagged;
@@ -86,7 +86,7 @@ static int project_batch(struct project_stream *stream, struct evaluator *evalua
     size_t bound = 0;
     for (uint32_t at = 0; at < stream->piece_count; at++) {
         struct piece *piece = &stream->pieces[at];
-        values[at] = piece->expr ? evaluate(evaluator, piece->expr, batch) : NULL;
+        values[at] = piece->expr ? evaluate(evaluator, piece->expr, batch) : nullptr;
         if (piece->expr && !values[at])
             return -1;
         bound +=
@@ -106,13 +106,13 @@ static struct chunk *project_chunk(struct project_stream *stream, unsigned worke
                                    struct error *err)
 {
     struct evaluator *evaluator = evaluator_start(&stream->evaluation, worker, from, err);
-    struct chunk *to = evaluator ? chunk_new(from->run, worker, stream->stream.width, from->size, err) : NULL;
+    struct chunk *to = evaluator ? chunk_new(from->run, worker, stream->stream.width, from->size, err) : nullptr;
     if (!to)
-        return NULL;
+        return nullptr;
     for (struct selection batch; evaluator_next(evaluator, &batch);) {
         if (run_check(from->run, err) < 0 || project_batch(stream, evaluator, batch, to) < 0) {
             chunk_free(to);
-            return NULL;
+            return nullptr;
         }
     }
     struct buffer spare = to->line_store;
@@ -160,7 +160,7 @@ static void project_close(struct stream *base)
 static void lay_out(struct project_stream *stream, const struct want *wants, uint32_t count)
 {
     const struct project *project = stream->project;
-    struct piece *last = NULL;
+    struct piece *last = nullptr;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t column = wants[i].column;
         const struct expr *expr = project->columns[column].expr;
@@ -168,7 +168,7 @@ static void lay_out(struct project_stream *stream, const struct want *wants, uin
         uint32_t field = copied ? evaluation_field(&stream->evaluation, expr->column) : 0;
         if (!copied || !last || last->expr || field != last->first + last->count) {
             last = &stream->pieces[stream->piece_count++];
-            *last = (struct piece){.expr = copied ? NULL : expr,
+            *last = (struct piece){.expr = copied ? nullptr : expr,
                                    .first = field,
                                    .column = column,
                                    .tagged = project->plan.schema.columns[column].type.kind == TYPE_ANY};
@@ -184,7 +184,7 @@ static struct stream *open_computing(const struct project *project, struct run *
     struct project_stream *stream = stream_new(run, sizeof *stream, count, err);
     if (!stream || evaluation_init(&stream->evaluation, run, input->schema.count, err) < 0 ||
         !(stream->pieces = run_array(run, struct piece, count, err)))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         if (is_copied(project, wants[i].column)) {
             struct want want = copied_want(project, wants[i]);
@@ -194,7 +194,7 @@ static struct stream *open_computing(const struct project *project, struct run *
         }
     }
     if (!(stream->input = evaluation_open_input(&stream->evaluation, input, err)))
-        return NULL;
+        return nullptr;
     stream->project = project;
     stream->stream.next = project_next;
     stream->stream.close = project_close;
@@ -208,7 +208,7 @@ static struct stream *project_open(const struct plan *plan, struct run *run, con
     const struct project *project = (const struct project *)plan;
     struct want *translated = run_array(run, struct want, count, err);
     if (!translated)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         if (!is_copied(project, wants[i].column))
             return open_computing(project, run, wants, count, err);
@@ -246,9 +246,9 @@ static struct project *project_new(struct arena *arena, const struct plan *input
                                    uint32_t count, bool result, struct error *err)
 {
     struct project *project = plan_new(arena, sizeof *project, &project_ops, &input, 1, err);
-    struct column *described = project ? arena_array(arena, struct column, count, err) : NULL;
+    struct column *described = project ? arena_array(arena, struct column, count, err) : nullptr;
     if (!described || !(project->columns = arena_array(arena, struct projection, count, err)))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         project->columns[i] = columns[i];
         described[i] = column_for(&columns[i], input, result);
@@ -261,16 +261,16 @@ struct plan *project_plan(struct arena *arena, const struct plan *input, const s
                           uint32_t count, struct error *err)
 {
     struct project *project = project_new(arena, input, columns, count, false, err);
-    return project ? &project->plan : NULL;
+    return project ? &project->plan : nullptr;
 }
 
 struct plan *project_result_plan(struct arena *arena, const struct plan *input, const struct projection *columns,
                                  uint32_t count, const struct schema **observed, struct error *err)
 {
     struct project *project = project_new(arena, input, columns, count, true, err);
-    struct column *copy = project ? arena_array(arena, struct column, count, err) : NULL;
+    struct column *copy = project ? arena_array(arena, struct column, count, err) : nullptr;
     if (!copy || !(project->observed = arena_array(arena, struct schema, 1, err)))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         copy[i] = project->plan.schema.columns[i];
         copy[i].provisional |= is_copied(project, i);

@@ -12,7 +12,7 @@ static struct stream *select_open(const struct plan *plan, struct run *run, cons
 {
     struct want *translated = run_array(run, struct want, count, err);
     if (!translated)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         translated[i] = (struct want){((const struct select *)plan)->columns[wants[i].column], wants[i].use};
     return plan_open(plan->inputs[0], run, translated, count, err);
@@ -32,10 +32,10 @@ struct plan *select_plan(struct arena *arena, const struct plan *input, const ui
                          struct error *err)
 {
     struct select *select = plan_new(arena, sizeof *select, &select_ops, &input, 1, err);
-    struct column *chosen = select ? arena_array(arena, struct column, count, err) : NULL;
-    uint32_t *kept = chosen ? arena_array(arena, uint32_t, count, err) : NULL;
+    struct column *chosen = select ? arena_array(arena, struct column, count, err) : nullptr;
+    uint32_t *kept = chosen ? arena_array(arena, uint32_t, count, err) : nullptr;
     if (!kept)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         kept[i] = columns[i];
         chosen[i] = input->schema.columns[columns[i]];

@@ -12,7 +12,7 @@ struct sort {
     struct plan plan;
     struct key key;     /* over the result's columns, as it is compared */
     struct key *keys;   /* over each input's */
-    uint32_t **columns; /* as in struct alignment; NULL for one input */
+    uint32_t **columns; /* as in struct alignment; nullptr for one input */
     bool unique;
     uint64_t limit;
 };
@@ -88,17 +88,17 @@ static struct stream *sort_open(const struct plan *plan, struct run *run, const 
     const struct sort *sort = (const struct sort *)plan;
     for (uint32_t i = 0; i < count; i++)
         if (column_check_use(&plan->schema.columns[wants[i].column], wants[i].use, err) < 0)
-            return NULL;
+            return nullptr;
     struct sort_stream *self = stream_new(run, sizeof *self, count, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->stream.next = sort_next;
     self->stream.close = sort_close;
     struct sort_task task = {run, choose_method(sort, wants, count), sort->unique, sort->limit};
     self->descending = sort->key.count && sort->key.parts[0].descending;
     if (sorter_open(&self->sorter, &task, err) < 0 || read_inputs(sort, self, wants, count, err) < 0) {
         sort_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     return &self->stream;
 }
@@ -148,7 +148,7 @@ struct plan *sort_plan(struct arena *arena, const struct plan *const *inputs, ui
 {
     struct sort *sort = plan_new(arena, sizeof *sort, &sort_ops, inputs, count, err);
     if (!sort)
-        return NULL;
+        return nullptr;
     if (alignment) {
         sort->plan.schema = alignment->schema;
         sort->columns = alignment->columns;
@@ -160,7 +160,7 @@ struct plan *sort_plan(struct arena *arena, const struct plan *const *inputs, ui
     sort->unique = options->unique;
     sort->limit = options->limit;
     if (resolve_keys(sort, &options->key, arena, err) < 0)
-        return NULL;
+        return nullptr;
     /* The sort stops at the end of a range, and leaves the last cut to a limit. */
     return sort->limit == UINT64_MAX ? &sort->plan : limit_plan(arena, &sort->plan, 0, sort->limit, err);
 }

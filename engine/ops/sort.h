@@ -12,13 +12,13 @@ struct sort_options {
     uint64_t limit; /* give only this many rows, or UINT64_MAX */
 };
 
-/* The rows of all inputs in key order, and equal keys in input order. `alignment` may be NULL for one input. */
+/* The rows of all inputs in key order, and equal keys in input order. `alignment` may be nullptr for one input. */
 struct plan *sort_plan(struct arena *arena, const struct plan *const *inputs, uint32_t count,
                        const struct alignment *alignment, const struct sort_options *options, struct error *err);
 
 struct sort_settings {
     const struct key *keys;   /* resolved, one for each input */
-    uint32_t *const *columns; /* as in struct alignment, or NULL */
+    uint32_t *const *columns; /* as in struct alignment, or nullptr */
     bool unique;
 };
 

@@ -25,10 +25,10 @@ static char *put_binary(char *to, struct span cell)
 struct chunk *binary_text_chunk(const struct schema *schema, struct chunk *from, unsigned worker, struct error *err)
 {
     if (chunk_index(from, err) < 0)
-        return NULL;
+        return nullptr;
     struct chunk *chunk = chunk_new(from->run, worker, from->width, 3 * from->size, err);
     if (!chunk)
-        return NULL;
+        return nullptr;
     char *to = chunk->text;
     for (uint32_t row = 0; row < from->rows; row++) {
         for (uint32_t field = 0; field < schema->count; field++) {

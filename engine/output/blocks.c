@@ -104,5 +104,5 @@ void blocks_close(struct blocks *blocks)
     }
     buffer_release(&blocks->filling.bytes);
     memory_free(blocks->workers);
-    *blocks = (struct blocks){0};
+    *blocks = (struct blocks){};
 }

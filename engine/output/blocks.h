@@ -25,7 +25,7 @@ struct blocks {
 };
 
 int blocks_open(struct blocks *blocks, const struct writing *writing, struct outlet *outlet, struct error *err);
-/* For one worker at a time, in order. `row_ends` is for a writer that has `frame`, and NULL otherwise. */
+/* For one worker at a time, in order. `row_ends` is for a writer that has `frame`, and nullptr otherwise. */
 int blocks_add(struct blocks *blocks, unsigned worker, struct span bytes, const uint32_t *row_ends, struct error *err);
 /* Writes any block that the worker's blocks_add filled. Call it after each, once others are free to add. */
 int blocks_flush(struct blocks *blocks, unsigned worker, struct error *err);

@@ -31,9 +31,8 @@ struct output {
     bool verbatim; /* every row so far stands as it did in its chunk */
 };
 
-static int encode_verbatim(const struct writing *writing, struct chunk *chunk, struct encoded *out, struct error *err)
+static int encode_verbatim(const struct writing *, struct chunk *, struct encoded *out, struct error *)
 {
-    (void)writing, (void)chunk, (void)err;
     out->in_place = out->verbatim = true;
     return 0;
 }
@@ -107,7 +106,7 @@ static int encode_chunk(struct output *output, struct encoder *encoder, struct c
 static int add_rows(struct output *output, unsigned worker, struct span bytes, uint32_t rows, struct error *err)
 {
     const struct writer *writer = output->writing.options->writer;
-    const uint32_t *row_ends = writer->frame ? (uint32_t *)output->encoders[worker].encoded.row_ends.data : NULL;
+    const uint32_t *row_ends = writer->frame ? (uint32_t *)output->encoders[worker].encoded.row_ends.data : nullptr;
     if (output->end.rows_before == output->rows_before_file)
         bytes = (struct span){bytes.data + writer->joint_size, bytes.size - writer->joint_size};
     if (output->keep_landmarks && landmarks_note(&output->landmarks, output->writing.run, output->end, false, err) < 0)
@@ -120,8 +119,8 @@ static int take_chunk(void *context, unsigned worker, struct chunk *chunk, struc
 {
     struct output *output = context;
     struct encoder *encoder = &output->encoders[worker];
-    struct chunk *respelt = NULL;
-    struct span bytes = {0};
+    struct chunk *respelt = nullptr;
+    struct span bytes = {};
     bool verbatim = true;
     if (chunk->rows) {
         if (output->respell_binary && !(respelt = binary_text_chunk(output->writing.schema, chunk, worker, err)))
@@ -148,7 +147,7 @@ static int add_fixed(struct output *output, struct span bytes, struct error *err
     output->end.offset += bytes.size;
     if (output->writing.options->writer->frame)
         return bytes.size ? outlet_write(&output->outlet, bytes, err) : 0;
-    return blocks_add(&output->blocks, 0, bytes, NULL, err) < 0 ? -1 : blocks_flush(&output->blocks, 0, err);
+    return blocks_add(&output->blocks, 0, bytes, nullptr, err) < 0 ? -1 : blocks_flush(&output->blocks, 0, err);
 }
 
 static int begin_file(struct output *output, bool first, struct error *err)
@@ -161,7 +160,7 @@ static int begin_file(struct output *output, bool first, struct error *err)
     if ((options->encoding && transcoder_convert(&output->encoders->transcoder, &bytes, first, err) < 0) ||
         add_fixed(output, bytes, err) < 0)
         return -1;
-    output->gate = (struct turnstile){0};
+    output->gate = (struct turnstile){};
     output->rows_start = output->end.offset;
     output->rows_before_file = output->end.rows_before;
     return output->keep_landmarks ? landmarks_note(&output->landmarks, output->writing.run, output->end, false, err)
@@ -186,11 +185,11 @@ static int write_file(struct output *output, struct stream *rows, uint32_t numbe
     return last ? outlet_finish(&output->outlet, err) : 0;
 }
 
-/* Writes all the rows as one file, and finds where it is to be cut, unless `cuts` is NULL. */
+/* Writes all the rows as one file, and finds where it is to be cut, unless `cuts` is nullptr. */
 static int write_and_cut(struct output *output, struct stream *rows, uint32_t parts, struct boundary *cuts,
                          struct error *err)
 {
-    output->keep_landmarks = cuts != NULL;
+    output->keep_landmarks = cuts != nullptr;
     if (write_file(output, rows, 0, 1, err) < 0)
         return -1;
     return cuts ? parts_cut(&output->landmarks, output->writing.options->writer, output->outlet.file, parts, cuts,
@@ -210,7 +209,7 @@ static int write_each_part(struct output *output, struct stream *rows, struct bo
     int status = output_open(&whole, output->writing.schema, run, &chunk_form, OUTLET_FILE, fd, err);
     if (status == 0)
         status = write_and_cut(&whole, rows, parts, cuts, err);
-    struct boundary range[2] = {{0}, cuts[0]};
+    struct boundary range[2] = {{}, cuts[0]};
     for (uint32_t i = 0; status == 0 && i < parts; i++) {
         range[0] = range[1];
         range[1] = cuts[i + 1];
@@ -229,7 +228,7 @@ static int write_rows(struct output *output, struct stream *rows, struct output_
     const struct output_options *options = output->writing.options;
     bool as_encoded = !options->compression && !options->encoding && !options->writer->frame;
     bool one_pass = options->parts <= 1 || (as_encoded && options->writer->cuts && options->header != HEADER_EACH);
-    struct boundary *cuts = NULL;
+    struct boundary *cuts = nullptr;
     if (options->parts > 1 && (!one_pass || output->outlet.mode == OUTLET_FILE) &&
         !(cuts = run_array(output->writing.run, struct boundary, options->parts + 1, err)))
         return -1;
@@ -250,7 +249,7 @@ static struct stream *open_rows(const struct plan *plan, struct run *run, const 
 {
     struct want *wants = run_array(run, struct want, plan->schema.count, err);
     if (!wants)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < plan->schema.count; i++)
         wants[i] = (struct want){i, writer->use ? writer->use(&plan->schema.columns[i].type) : USE_TEXT};
     return plan_open_exact(plan, run, wants, plan->schema.count, err);
@@ -260,7 +259,7 @@ static int write_plan(const struct plan *plan, struct run *run, const struct out
                       enum outlet_mode mode, int fd, struct output_summary *summary, struct error *err)
 {
     struct output output;
-    struct stream *rows = NULL;
+    struct stream *rows = nullptr;
     int status = output_open(&output, &plan->schema, run, options, mode, fd, err);
     if (status == 0)
         rows = open_rows(plan, run, options->writer, err);

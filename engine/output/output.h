@@ -9,8 +9,8 @@ enum output_header { HEADER_AUTO, HEADER_NONE, HEADER_FIRST, HEADER_EACH };
 struct output_options { /* its strings are borrowed from output_parse's arguments */
     const struct writer *writer;
     const char *extension;            /* with any compression, as in ".csv.gz" */
-    const char *compression;          /* "gz", "zst" or NULL */
-    const char *delimiter, *encoding; /* the encoding is NULL for UTF-8 */
+    const char *compression;          /* "gz", "zst" or nullptr */
+    const char *delimiter, *encoding; /* the encoding is nullptr for UTF-8 */
     enum block_codec codec;           /* of `compression`, or inside an Avro file or SequenceFile */
     enum output_header header;
     bool crlf, excel;
@@ -27,15 +27,15 @@ struct output_summary {
     uint64_t rows_start;
 };
 
-/* The extension of each format, and then NULL. */
+/* The extension of each format, and then nullptr. */
 const char *output_extension_at(size_t index);
-/* The output extension that ends a view's name, or NULL. It points into name. */
+/* The output extension that ends a view's name, or nullptr. It points into name. */
 const char *output_extension(const char *name);
-/* Checks a spec's `output`, which may be NULL, against an extension. */
+/* Checks a spec's `output`, which may be nullptr, against an extension. */
 int output_parse(const char *extension, const json_t *output, struct output_options *out, struct error *err);
 
 /* Opens and runs the plan, and writes from offset 0 of fd, an empty regular file that can also be read.
- * With options NULL it writes bare chunk form: no header, and every cell as it is. */
+ * With options nullptr it writes bare chunk form: no header, and every cell as it is. */
 int output_write(const struct plan *plan, struct run *run, const struct output_options *options, int fd,
                  struct output_summary *summary, struct error *err);
 /* The same bytes to any descriptor, such as a pipe. Rows are held back until run->open_inputs is 0, so none is

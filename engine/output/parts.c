@@ -54,7 +54,7 @@ int parts_cut(const struct landmarks *landmarks, const struct writer *writer, in
     size_t count;
     const struct boundary *list = landmarks_list(landmarks, &count), *loaded = list + count;
     uint64_t total = list[count - 1].offset - list[0].offset;
-    struct buffer text = {0};
+    struct buffer text = {};
     struct boundary at = cuts[0] = list[0];
     cuts[parts] = list[count - 1];
     for (uint32_t i = 1; i < parts; i++) {
@@ -110,7 +110,7 @@ struct stream *parts_read(const struct landmarks *landmarks, int fd, uint32_t wi
 {
     struct part_stream *part = run_array(run, struct part_stream, 1, err);
     if (!part)
-        return NULL;
+        return nullptr;
     *part = (struct part_stream){.stream = {.next = part_next, .run = run, .width = width},
                                  .fd = fd,
                                  .start = cuts[0],

@@ -31,7 +31,7 @@ static unsigned show_character(char *to, struct span *text, unsigned *width)
 {
     int32_t point;
     utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)text->data, (utf8proc_ssize_t)text->size, &point);
-    const char *start = text->data, *named = size == 1 && point ? strchr("\n\r\t", point) : NULL;
+    const char *start = text->data, *named = size == 1 && point ? strchr("\n\r\t", point) : nullptr;
     *text = (struct span){start + MAX(size, 1), text->size - (size_t)MAX(size, 1)};
     if (named)
         return *width = (unsigned)sprintf(to, "\\%c", *named == '\n' ? 'n' : *named == '\r' ? 'r' : 't');
@@ -113,7 +113,7 @@ static int print_table(struct preview *preview, int fd, struct error *err)
 {
     const struct schema *schema = preview->schema;
     unsigned *widths = arena_array(&preview->arena, unsigned, schema->count + 1, err);
-    char *text = widths ? arena_alloc(&preview->arena, (schema->count + 1) * (2 * MOST_BYTES + 64), err) : NULL;
+    char *text = widths ? arena_alloc(&preview->arena, (schema->count + 1) * (2 * MOST_BYTES + 64), err) : nullptr;
     if (!text)
         return -1;
     for (size_t i = 0; i < (size_t)preview->lines * schema->count; i++)
@@ -121,7 +121,7 @@ static int print_table(struct preview *preview, int fd, struct error *err)
     for (unsigned line = 0; schema->count && line < preview->lines; line++) {
         char *end = print_line(text, schema, preview->cells + line * schema->count, widths);
         if (line == 0)
-            end = print_line(end, schema, NULL, widths);
+            end = print_line(end, schema, nullptr, widths);
         if (file_write(fd, text, (size_t)(end - text), "the preview", err) < 0)
             return -1;
     }

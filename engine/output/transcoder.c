@@ -20,7 +20,7 @@ static int transcoder_open(struct transcoder *transcoder, struct error *err)
 {
     /* A suffix such as //TRANSLIT would change values, and no name at all means the locale's encoding. */
     bool named = transcoder->encoding[0] && !strchr(transcoder->encoding, '/');
-    iconv_t descriptor = named ? iconv_open(transcoder->encoding, "UTF-8") : NULL;
+    iconv_t descriptor = named ? iconv_open(transcoder->encoding, "UTF-8") : nullptr;
     if (descriptor && (intptr_t)descriptor != -1) {
         char second[sizeof transcoder->mark];
         size_t marked = convert_short(descriptor, "\n", transcoder->mark, sizeof transcoder->mark);
@@ -97,6 +97,6 @@ void transcoder_release(struct transcoder *transcoder)
 {
     if (transcoder->descriptor)
         iconv_close(transcoder->descriptor);
-    transcoder->descriptor = NULL;
+    transcoder->descriptor = nullptr;
     buffer_release(&transcoder->bytes);
 }

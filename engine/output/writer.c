@@ -42,7 +42,7 @@ static bool choose_writer(const char *extension, struct output_options *out)
                 continue;
             *out = (struct output_options){.writer = writers[i],
                                            .extension = extension,
-                                           .compression = n ? compressions[n].extension + 1 : NULL,
+                                           .compression = n ? compressions[n].extension + 1 : nullptr,
                                            .codec = compressions[n].codec,
                                            .delimiter = writers[i]->delimiter};
             return true;
@@ -53,13 +53,13 @@ static bool choose_writer(const char *extension, struct output_options *out)
 
 const char *output_extension_at(size_t index)
 {
-    return index < COUNT_OF(writers) ? writers[index]->extension : NULL;
+    return index < COUNT_OF(writers) ? writers[index]->extension : nullptr;
 }
 
 const char *output_extension(const char *name)
 {
     const char *dot = strchr(name, '.');
-    while (dot && !choose_writer(dot, &(struct output_options){0}))
+    while (dot && !choose_writer(dot, &(struct output_options){}))
         dot = strchr(dot + 1, '.');
     return dot;
 }
@@ -98,7 +98,7 @@ static int parse_text_options(const json_t *output, struct output_options *out, 
     if (out->delimiter && (!out->delimiter[0] || strpbrk(out->delimiter, "\"\r\n")))
         return error_set(err, EINVAL, "the output's 'delimiter' cannot be empty, or hold a quote or a line end");
     if (out->encoding && (strcasecmp(out->encoding, "utf-8") == 0 || strcasecmp(out->encoding, "utf8") == 0))
-        out->encoding = NULL;
+        out->encoding = nullptr;
     return out->encoding ? transcoder_check(out->encoding, err) : 0;
 }
 

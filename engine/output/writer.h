@@ -28,28 +28,29 @@ struct encoded {
 enum writer_cuts { CUTS_NOWHERE, CUTS_AT_LINES, CUTS_AT_UNQUOTED_LINES, CUTS_AT_RECORDS };
 
 struct writer {
-    const char *extension;      /* as in ".csv" */
-    const char *const *options; /* the keys of `output` that it takes besides `parts`; ends with NULL. May be NULL */
-    const char *delimiter;      /* its default, if it has one */
-    bool text;                  /* it writes UTF-8, may be compressed whole, and gets binary values as text */
+    const char *extension; /* as in ".csv" */
+    const char *const
+        *options;          /* the keys of `output` that it takes besides `parts`; ends with nullptr. May be nullptr */
+    const char *delimiter; /* its default, if it has one */
+    bool text;             /* it writes UTF-8, may be compressed whole, and gets binary values as text */
     enum writer_cuts cuts;
     size_t record_size; /* with CUTS_AT_RECORDS */
     size_t joint_size;  /* bytes that start each row, and that a file's first row goes without */
-    const char *ending; /* of each file. May be NULL */
+    const char *ending; /* of each file. May be nullptr */
     size_t state_size;
 
-    /* What it needs to know of a column. If NULL, USE_TEXT. */
+    /* What it needs to know of a column. If nullptr, USE_TEXT. */
     enum use (*use)(const struct type *type);
-    /* Each of these two may be NULL. `first` is false for a later part, unless each part is to have the header. */
+    /* Each of these two may be nullptr. `first` is false for a later part, unless each part is to have the header. */
     int (*open)(struct writing *writing, struct error *err);
     int (*begin)(const struct writing *writing, bool first, struct encoded *out, struct error *err);
     /* Called by many workers at once, for chunks that have rows. The chunk need not be indexed, and may be changed. */
     int (*encode)(const struct writing *writing, struct chunk *chunk, struct encoded *out, struct error *err);
     /* For a format of blocks: adds to `to` the block for `count` whole rows, as encode wrote them. Called by many
-     * workers at once. May be NULL. */
+     * workers at once. May be nullptr. */
     int (*frame)(const struct writing *writing, struct span rows, uint64_t count, struct block_coder *coder,
                  struct buffer *scratch, struct buffer *to, struct error *err);
-    /* For one that takes `codec`: the names, ending with NULL, and what each stands for. */
+    /* For one that takes `codec`: the names, ending with nullptr, and what each stands for. */
     const char *const *codec_names;
     const enum block_codec *codecs;
 };

@@ -5,7 +5,7 @@ void *plan_new(struct arena *arena, size_t size, const struct plan_ops *ops, con
 {
     struct plan *plan = arena_alloc(arena, size, err);
     if (!plan || !(plan->inputs = arena_array(arena, const struct plan *, input_count, err)))
-        return NULL;
+        return nullptr;
     plan->ops = ops;
     plan->input_count = input_count;
     if (input_count) {
@@ -44,7 +44,7 @@ struct stream *plan_open(const struct plan *plan, struct run *run, const struct 
 {
     struct want *kept = run_array(run, struct want, count, err);
     if (!kept || run_check(run, err) < 0)
-        return NULL;
+        return nullptr;
     if (count)
         memcpy(kept, wants, count * sizeof *wants);
     return plan->ops->open(plan, run, kept, count, err);
@@ -54,14 +54,14 @@ struct stream *plan_open_exact(const struct plan *plan, struct run *run, const s
                                struct error *err)
 {
     struct stream *stream = plan_open(plan, run, wants, count, err);
-    return stream ? stream_arrange(stream, stream->fields, count, err) : NULL;
+    return stream ? stream_arrange(stream, stream->fields, count, err) : nullptr;
 }
 
 struct stream *plan_open_all(const struct plan *plan, struct run *run, enum use use, struct error *err)
 {
     struct want *wants = run_array(run, struct want, plan->schema.count, err);
     if (!wants)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < plan->schema.count; i++)
         wants[i] = (struct want){i, use};
     return plan_open_exact(plan, run, wants, plan->schema.count, err);

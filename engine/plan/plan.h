@@ -23,7 +23,7 @@ struct stream {
      * alone gets the chunks in order. A worker that holds a chunk must not wait for a later one. By the time
      * that any worker gets 0, every number has been given out or is about to be, by a call under way. */
     int (*next)(struct stream *stream, unsigned worker, struct chunk **out, struct error *err);
-    /* Closes inputs and descriptors, and frees bulk memory. It may come before the end. May be NULL. */
+    /* Closes inputs and descriptors, and frees bulk memory. It may come before the end. May be nullptr. */
     void (*close)(struct stream *stream);
     struct run *run;
     uint32_t width;         /* cells in each row; those that nobody wanted hold anything */
@@ -33,12 +33,12 @@ struct stream {
 struct plan;
 struct plan_ops {
     const char *name;   /* "op" in plan.json */
-    const char *engine; /* NULL for "native" */
+    const char *engine; /* nullptr for "native" */
     /* Runs on the job's own thread, never inside run_parallel. An operator that needs a whole input reads it
      * here, with all workers. `wants` lasts until the run ends. On failure it closes what it opened. */
     struct stream *(*open)(const struct plan *plan, struct run *run, const struct want *wants, uint32_t count,
                            struct error *err);
-    /* Adds keys, conditions and the like to the operator's entry in plan.json. May be NULL. */
+    /* Adds keys, conditions and the like to the operator's entry in plan.json. May be nullptr. */
     void (*describe)(const struct plan *plan, json_t *entry);
 };
 
@@ -72,7 +72,7 @@ void *stream_new(struct run *run, size_t size, uint32_t count, struct error *err
 struct stream *stream_arrange(struct stream *input, const uint32_t *fields, uint32_t count, struct error *err);
 /* Checks for cancellation, then calls next. */
 int stream_next(struct stream *stream, unsigned worker, struct chunk **out, struct error *err);
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void stream_close(struct stream *stream);
 
 /* Reads a stream to its end with all workers. `take` borrows each chunk, which is not indexed unless it came so. */

@@ -4,9 +4,9 @@
 void *stream_new(struct run *run, size_t size, uint32_t count, struct error *err)
 {
     struct stream *stream = memory_alloc(&run->memory, size, err);
-    uint32_t *fields = stream ? run_array(run, uint32_t, count, err) : NULL;
+    uint32_t *fields = stream ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         fields[i] = i;
     *stream = (struct stream){.run = run, .width = MAX(count, 1), .fields = fields};
@@ -62,7 +62,7 @@ static int arranged_next(struct stream *stream, unsigned worker, struct chunk **
     int status = stream_next(arranged->input, worker, &chunk, err);
     if (status <= 0)
         return status;
-    *out = copier_select(&arranged->copier, chunk, NULL, chunk->rows, worker, err);
+    *out = copier_select(&arranged->copier, chunk, nullptr, chunk->rows, worker, err);
     chunk_free(chunk);
     return *out ? 1 : -1;
 }
@@ -82,7 +82,7 @@ struct stream *stream_arrange(struct stream *input, const uint32_t *fields, uint
     struct arranged *arranged = stream_new(input->run, sizeof *arranged, count, err);
     if (!arranged || copier_init(&arranged->copier, input->run, fields, count, err) < 0) {
         stream_close(input);
-        return NULL;
+        return nullptr;
     }
     arranged->input = input;
     arranged->stream.next = arranged_next;

@@ -51,14 +51,14 @@ int child_start(struct child *child, const struct child_command *command, struct
     if (!code)
         return 0;
     close(ends[0]);
-    *child = (struct child){0};
+    *child = (struct child){};
     errno = code;
     return error_errno(err, "cannot start '%s'", command->program);
 }
 
 bool child_has_exited(const struct child *child)
 {
-    siginfo_t ended = {0};
+    siginfo_t ended = {};
     return waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid;
 }
 
@@ -72,6 +72,6 @@ int child_end(struct child *child, bool finished)
     close(child->fd);
     while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    *child = (struct child){0};
+    *child = (struct child){};
     return status;
 }

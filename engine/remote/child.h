@@ -13,8 +13,8 @@ struct child { /* all zero is none */
 
 struct child_command {
     const char *program;   /* looked for in PATH */
-    char *const *words;    /* from the program's name on, ending with NULL */
-    const char *directory; /* or NULL */
+    char *const *words;    /* from the program's name on, ending with nullptr */
+    const char *directory; /* or nullptr */
     bool talks;            /* the socket is its standard output and error instead, and it has no input */
 };
 

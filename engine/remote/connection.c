@@ -20,7 +20,7 @@ static const char *decode_between(struct pad *pad, const char *start, const char
     return pad_percent_decode(pad, (struct span){start, (size_t)(end - start)});
 }
 
-/* The value of `key`, as in "pwd=", where it follows one of `separators` and runs to the next. NULL if absent. */
+/* The value of `key`, as in "pwd=", where it follows one of `separators` and runs to the next. nullptr if absent. */
 static const char *embedded_value(struct pad *pad, const char *text, const char *key, const char *separators)
 {
     for (const char *at = text; (at = strcasestr(at, key)); at++) {
@@ -30,7 +30,7 @@ static const char *embedded_value(struct pad *pad, const char *text, const char 
         bool braced = *value == '{';
         return pad_printf(pad, "%.*s", (int)strcspn(value + braced, braced ? "}" : separators), value + braced);
     }
-    return NULL;
+    return nullptr;
 }
 
 static int parse_host(struct connection *connection, struct pad *pad, struct error *err)
@@ -56,7 +56,7 @@ static int parse_server(struct connection *connection, struct pad *pad, const ch
         return error_set(err, EINVAL, "'url' must start with %s://", connection->scheme);
     const char *start = rest + 2, *path = start + strcspn(start, "/?"), *query = strchrnul(path, '?');
     const char *at = memrchr(start, '@', (size_t)(path - start)), *host = at ? at + 1 : start;
-    const char *colon = at ? memchr(start, ':', (size_t)(at - start)) : NULL;
+    const char *colon = at ? memchr(start, ':', (size_t)(at - start)) : nullptr;
     const char *user_end = colon ? colon : at ? at : start;
     const char *in_query = embedded_value(pad, query, "password=", "?&");
     if (colon)
@@ -121,7 +121,7 @@ static int check_keys(const json_t *settings, const struct connector *connector,
 static int parse_type(struct connection *connection, const json_t *settings, const struct connector *connector,
                       struct error *err)
 {
-    static const char *const types[] = {"oracle", "hive", "salesforce", NULL}; /* as in enum connection_kind */
+    static const char *const types[] = {"oracle", "hive", "salesforce", nullptr}; /* as in enum connection_kind */
     static const char *const schemes[] = {"odbc:", "file:", "https://"};
     int type = -1;
     if (options_choice(settings, "type", types, &type, err) < 0)
@@ -198,7 +198,7 @@ static int parse_settings(struct connection *connection, struct pad *pad, json_t
 static const struct connector *parse(struct connection *connection, struct pad *pad, json_t *settings,
                                      struct error *err)
 {
-    const struct connector *connector = NULL;
+    const struct connector *connector = nullptr;
     connection->user = connection->host = connection->path = "";
     connection->api_version = "62.0";
     connection->job_bytes = 100000000;
@@ -215,12 +215,12 @@ static const struct connector *parse(struct connection *connection, struct pad *
             return connector;
     }
     connection_blame(connection, err);
-    return NULL;
+    return nullptr;
 }
 
 int connection_check(const char *name, json_t *settings, struct error *err)
 {
-    struct pad pad = {0};
+    struct pad pad = {};
     const struct connector *connector = parse(&(struct connection){.name = name, .base_dir = ""}, &pad, settings, err);
     pad_release(&pad);
     return connector ? 0 : -1;
@@ -240,26 +240,26 @@ struct connection *connection_find(struct arena *arena, json_t *connections, con
                                    const char *key, struct error *err)
 {
     const char *name = json_string_value(json_object_get(body, key));
-    json_t *settings = name ? json_object_get(connections, name) : NULL;
+    json_t *settings = name ? json_object_get(connections, name) : nullptr;
     if (!settings) {
         if (name)
             refuse_unknown(connections, name, err);
         else
             error_set(err, EINVAL, "'%s' must name a connection", key);
-        return NULL;
+        return nullptr;
     }
     struct pad *pad = pad_new(arena, err);
-    struct connection *connection = pad ? arena_array(arena, struct connection, 1, err) : NULL;
+    struct connection *connection = pad ? arena_array(arena, struct connection, 1, err) : nullptr;
     if (!connection)
-        return NULL;
+        return nullptr;
     *connection = (struct connection){.name = name, .base_dir = base_dir};
     const struct connector *connector = parse(connection, pad, settings, err);
     if (connector && connector->lacks) {
         error_set(err, ENOSYS, "this build has no %s connector: it needs the package %s", connector->scheme,
                   connector->lacks);
-        return NULL;
+        return nullptr;
     }
-    return connector ? connection : NULL;
+    return connector ? connection : nullptr;
 }
 
 static int read_secret(struct connection *connection, struct arena *arena, struct error *err)

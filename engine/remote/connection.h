@@ -22,16 +22,16 @@ struct connection { /* read-only once found; its strings last as long as the are
     const char *authority;          /* host and port, as written */
     const char *user, *host, *path; /* decoded, and "" if absent. A local path is absolute */
     int port;                       /* 0 if absent */
-    const char *password;           /* NULL if there is none, and perhaps until connection_unlock */
+    const char *password;           /* nullptr if there is none, and perhaps until connection_unlock */
     const char *password_env, *password_file;
 
-    const char *ca_file, *known_hosts, *key_file, *socket; /* absolute, or NULL */
+    const char *ca_file, *known_hosts, *key_file, *socket; /* absolute, or nullptr */
     enum { TLS_BY_SCHEME, TLS_ON, TLS_EXPLICIT } tls;
     int connect_timeout, timeout; /* seconds: to connect, and of silence after that */
     int retries;
     const char *api_version; /* these two are for Salesforce */
     int64_t job_bytes;
-    json_t *run; /* Hive's command, or NULL */
+    json_t *run; /* Hive's command, or nullptr */
     const char *base_dir;
 };
 
@@ -48,8 +48,8 @@ void connection_scrub(const struct connection *connection, char *text);
 int connection_blame(const struct connection *connection, struct error *err);
 
 /* The connectors in this build, separated by spaces. */
-const char *connectors_built(void);
+const char *connectors_built();
 /* The hidden subcommand under which ODBC drivers run, and what main calls for it. */
 #define ODBC_HOST_COMMAND "__odbc-host"
-int odbc_host_main(void);
+int odbc_host_main();
 #endif

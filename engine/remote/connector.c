@@ -35,16 +35,16 @@
 #else
 #define ODBC .lacks = "unixodbc-dev"
 #define ODBC_NAMES ""
-int odbc_host_main(void)
+int odbc_host_main()
 {
     return 2;
 }
 #endif
 
-#define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
-static const char *const no_settings[] = {NULL};
-static const char *const mysql_settings[] = {"tls", "ca_file", "socket", NULL};
-static const char *const ftp_settings[] = {"tls", "ca_file", "retries", NULL};
+#define SETTINGS(...) ((const char *const[]){__VA_ARGS__, nullptr})
+static const char *const no_settings[] = {nullptr};
+static const char *const mysql_settings[] = {"tls", "ca_file", "socket", nullptr};
+static const char *const ftp_settings[] = {"tls", "ca_file", "retries", nullptr};
 
 static const struct connector connectors[] = {
     {"postgresql", CONNECTION_DATABASE, CONNECTION_DATABASE, URL_SERVER, no_settings, POSTGRES},
@@ -71,10 +71,10 @@ const struct connector *connector_find(const char *url, struct error *err)
     error_set(err, EINVAL, "'url' has an unknown scheme");
     error_hint(err,
                "start it with postgresql://, mysql://, sqlite:, odbc:, ftp://, ftps://, sftp://, file: or https://");
-    return NULL;
+    return nullptr;
 }
 
-const char *connectors_built(void)
+const char *connectors_built()
 {
     return "sqlite file hive" POSTGRES_NAME MYSQL_NAME ODBC_NAMES CURL_NAMES;
 }

@@ -8,7 +8,7 @@ struct connector {
     enum connection_kind kind;  /* of a connection that states no type */
     enum connection_kind typed; /* the type that it may state */
     enum { URL_SERVER, URL_PATH, URL_OPAQUE } form;
-    const char *const *settings; /* the keys that it takes beside the common ones, ending with NULL */
+    const char *const *settings; /* the keys that it takes beside the common ones, ending with nullptr */
     const char *lacks;           /* the package to build with, if it was left out */
     const struct database_ops *database;
     const struct transport_ops *transport;

@@ -6,11 +6,11 @@
 static int bind_functions(struct library *library, struct error *err)
 {
     void *handle = dlopen(library->soname, RTLD_NOW | RTLD_LOCAL);
-    bool found = handle != NULL;
+    bool found = handle != nullptr;
     for (size_t i = 0; found && library->names[i]; i++) {
         void *function = dlsym(handle, library->names[i]);
         memcpy((char *)library->functions + i * sizeof function, &function, sizeof function);
-        found = function != NULL;
+        found = function != nullptr;
     }
     if (!found) {
         error_set(err, ENOSYS, "cannot load %s: %s", library->soname, dlerror());

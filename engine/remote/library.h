@@ -6,14 +6,14 @@
 
 struct library {
     const char *soname, *package;
-    const char *const *names; /* of its functions, ending with NULL */
+    const char *const *names; /* of its functions, ending with nullptr */
     void *functions;          /* a struct of pointers to them, in the same order */
-    void (*prepare)(void);    /* run once, before any other call; may be NULL */
+    void (*prepare)();        /* run once, before any other call; may be nullptr */
     bool loaded;
 };
 
 /* Given a list of functions as an X macro, these make the struct's members and the names. */
-#define LIBRARY_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): it is a declarator */
+#define LIBRARY_MEMBER(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses): it is a declarator */
 #define LIBRARY_NAME(name) #name,
 
 /* Thread-safe. A library stays loaded until the process ends. */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/random.h>
 
-/* Where to write `extra` bytes and a NUL, or NULL. */
+/* Where to write `extra` bytes and a NUL, or nullptr. */
 static char *phrase_reserve(struct phrase *phrase, size_t extra)
 {
     if (phrase->size + extra >= phrase->capacity) {
@@ -15,7 +15,7 @@ static char *phrase_reserve(struct phrase *phrase, size_t extra)
         char *data = arena_alloc(&phrase->pad->arena, capacity, &ignored);
         if (!data) {
             phrase->pad->exhausted = true;
-            return NULL;
+            return nullptr;
         }
         phrase->data = memcpy(data, phrase_text(phrase), phrase->size);
         phrase->capacity = capacity;
@@ -27,7 +27,7 @@ static void phrase_format(struct phrase *phrase, const char *fmt, va_list argume
 {
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, fmt, arguments);
+    size_t size = (size_t)vsnprintf(nullptr, 0, fmt, arguments);
     char *to = phrase_reserve(phrase, size);
     if (to)
         phrase->size += (size_t)vsnprintf(to, size + 1, fmt, again);
@@ -134,7 +134,7 @@ static void release_deferred(void *pad)
 struct pad *pad_new(struct arena *arena, struct error *err)
 {
     struct pad *pad = arena_array(arena, struct pad, 1, err);
-    return pad && arena_defer(arena, release_deferred, pad, err) == 0 ? pad : NULL;
+    return pad && arena_defer(arena, release_deferred, pad, err) == 0 ? pad : nullptr;
 }
 
 char *hex_encode(char *to, struct span bytes)

@@ -18,7 +18,7 @@ struct phrase {
 
 /* One that is released with the arena. */
 struct pad *pad_new(struct arena *arena, struct error *err);
-const char *pad_printf(struct pad *pad, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] const char *pad_printf(struct pad *pad, const char *fmt, ...);
 /* The text between two `quote` characters, with those inside it doubled. */
 const char *pad_quote(struct pad *pad, const char *text, char quote);
 /* Each byte for which `escaped` holds becomes %XX. */
@@ -29,10 +29,9 @@ const char *pad_unique(struct pad *pad, const char *prefix);
 int pad_check(const struct pad *pad, struct error *err);
 void pad_release(struct pad *pad);
 
-void phrase_add(struct phrase *phrase, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] void phrase_add(struct phrase *phrase, const char *fmt, ...);
 /* Adds `separator` first, unless the phrase is empty. */
-void phrase_item(struct phrase *phrase, const char *separator, const char *fmt, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] void phrase_item(struct phrase *phrase, const char *separator, const char *fmt, ...);
 const char *phrase_text(const struct phrase *phrase);
 
 /* Writes two upper-case hex digits for each byte, and returns their end. */

@@ -91,10 +91,10 @@ static int read_block(const struct row_file *file, uint64_t number, struct chunk
 struct chunk *row_file_read(const struct row_file *file, struct run *run, unsigned worker, uint64_t block,
                             struct error *err)
 {
-    struct chunk *chunk = run_check(run, err) < 0 ? NULL : chunk_new(run, worker, file->width, CHUNK_BYTES, err);
+    struct chunk *chunk = run_check(run, err) < 0 ? nullptr : chunk_new(run, worker, file->width, CHUNK_BYTES, err);
     if (chunk && read_block(file, block, chunk, err) < 0) {
         chunk_free(chunk);
-        return NULL;
+        return nullptr;
     }
     return chunk;
 }
@@ -131,9 +131,9 @@ struct stream *row_file_stream(const struct row_file *file, struct run *run, con
                                struct error *err)
 {
     struct block_stream *blocks = stream_new(run, sizeof *blocks, 0, err);
-    uint32_t *fields = blocks ? run_array(run, uint32_t, count, err) : NULL;
+    uint32_t *fields = blocks ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         fields[i] = wants[i].column;
     blocks->stream.next = next_block;
@@ -159,9 +159,9 @@ struct plan *row_file_plan(struct arena *arena, const struct row_file *file, con
                            struct error *err)
 {
     static const struct plan_ops ops = {.name = "rows", .open = open_blocks};
-    struct block_plan *blocks = plan_new(arena, sizeof *blocks, &ops, NULL, 0, err);
+    struct block_plan *blocks = plan_new(arena, sizeof *blocks, &ops, nullptr, 0, err);
     if (!blocks)
-        return NULL;
+        return nullptr;
     blocks->file = file;
     blocks->plan.schema = *schema;
     blocks->plan.rows_hint = file->rows;

@@ -5,7 +5,7 @@
 /* How often a wait looks whether it was cancelled. */
 #define GLANCE_MS 50
 
-int64_t wait_clock(void)
+int64_t wait_clock()
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -7,7 +7,7 @@
 #include "engine/remote/connection.h"
 
 /* Milliseconds on a clock that never jumps. */
-int64_t wait_clock(void);
+int64_t wait_clock();
 /* Sets the error for a server that was silent for so long. Returns -1. */
 int wait_timed_out(int seconds, struct error *err);
 /* Waits for poll events on fd. Fails with ETIMEDOUT after `seconds` without one. */

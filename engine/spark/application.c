@@ -85,7 +85,7 @@ static int start(const struct application *application, struct child *child, str
     snprintf(launcher, sizeof launcher, "%s" LAUNCHER, home);
     char *words[] = {
         "setpriv",          "--pdeathsig",           "TERM", "env",        variable, launcher, "--properties-file",
-        "spark.properties", "--load-spark-defaults", "-f",   "script.sql", NULL};
+        "spark.properties", "--load-spark-defaults", "-f",   "script.sql", nullptr};
     return child_start(child, &(struct child_command){words[0], words, application->staging->path, true}, err);
 }
 
@@ -113,7 +113,7 @@ static bool follow(const struct application *application, const struct child *ch
         else if (exited)
             return true;
         else
-            poll(NULL, 0, POLL_MILLISECONDS);
+            poll(nullptr, 0, POLL_MILLISECONDS);
         show_progress(application, console, run, &shown);
         if (!deadline && run->control->cancelled) {
             kill(-child->pid, SIGTERM);

@@ -5,22 +5,22 @@
 
 #include "engine/spark/translate/script.h"
 
-/* What follows the first `mark`, or NULL. */
+/* What follows the first `mark`, or nullptr. */
 static const char *after(const char *line, const char *mark)
 {
     const char *found = strstr(line, mark);
-    return found ? found + strlen(mark) : NULL;
+    return found ? found + strlen(mark) : nullptr;
 }
 
 /* [Stage 3:=====>      (2 + 1) / 8] */
 static bool read_progress(struct console *console, const char *line)
 {
-    const char *stage = after(line, "[Stage "), *done = stage ? after(stage, "(") : NULL,
-               *all = done ? after(done, "/ ") : NULL;
+    const char *stage = after(line, "[Stage "), *done = stage ? after(stage, "(") : nullptr,
+               *all = done ? after(done, "/ ") : nullptr;
     if (!all)
         return false;
-    unsigned number = (unsigned)strtoul(stage, NULL, 10);
-    unsigned long finished = strtoul(done, NULL, 10), tasks = strtoul(all, NULL, 10);
+    unsigned number = (unsigned)strtoul(stage, nullptr, 10);
+    unsigned long finished = strtoul(done, nullptr, 10), tasks = strtoul(all, nullptr, 10);
     console->stages_seen += !console->stages_seen || number != console->stage;
     console->stage = number;
     console->stages_done = console->stages_seen - 1 + (double)finished / (double)MAX(tasks, 1);

@@ -144,7 +144,7 @@ int supply_copy(const struct source *source, const struct staging *staging, stru
 {
     const struct request *fields = &source->fields;
     struct want *wants = run_array(run, struct want, fields->count, err);
-    struct copying *self = wants ? run_array(run, struct copying, 1, err) : NULL;
+    struct copying *self = wants ? run_array(run, struct copying, 1, err) : nullptr;
     if (!self || (self->fd = staging_create(staging, source->name, false, err)) < 0)
         return -1;
     for (uint32_t i = 0; i < fields->count; i++)
@@ -152,7 +152,7 @@ int supply_copy(const struct source *source, const struct staging *staging, stru
     self->fields = fields;
     self->schema = &source->scan->schema;
     struct stream *stream = plan_open(source->scan, run, wants, fields->count, err);
-    self->places = stream ? stream->fields : NULL;
+    self->places = stream ? stream->fields : nullptr;
     int status = stream ? stream_drain(stream, copy_chunk, self, err) : -1;
     stream_close(stream);
     for (unsigned worker = 0; worker < run->threads; worker++) {

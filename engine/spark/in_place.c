@@ -32,8 +32,8 @@ bool supply_may_stay(const struct source *source)
 {
     const struct schema *schema = &source->scan->schema;
     size_t count;
-    bool may = !source->table && !derive_chain_of(source->scan) && scan_parts(source->scan, &count) && count && schema->count &&
-               scan_delimiter(source->scan) >= 0;
+    bool may = !source->table && !derive_chain_of(source->scan) && scan_parts(source->scan, &count) && count &&
+               schema->count && scan_delimiter(source->scan) >= 0;
     for (uint32_t i = 0; i < schema->count; i++)
         may &= schema->columns[i].type.flavor != FLAVOR_BINARY;
     for (uint32_t i = 0; i < source->fields.count; i++)
@@ -169,9 +169,8 @@ static bool is_simple(const struct chunk *chunk, const struct file_layout *layou
            !(layout->header.size && memmem(chunk->text, chunk->size, layout->header.data, layout->header.size));
 }
 
-static int compare_chunk(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int compare_chunk(void *context, unsigned, struct chunk *chunk, struct error *err)
 {
-    (void)worker;
     struct comparison *self = context;
     if (run_check(self->outer, err) < 0 || chunk_turn_enter(&self->gate, chunk, err) < 0 ||
         load(self, chunk->size, err) < 0)
@@ -202,7 +201,7 @@ static int compare(struct comparison *self, const struct source *source, struct 
     struct stream *stream = plan_open_exact(source->scan, run, wants, count, err);
     int status = stream ? stream_drain(stream, compare_chunk, self, err) : -1;
     stream_close(stream);
-    struct span line = {0};
+    struct span line = {};
     if (status == 0)
         status = next_line(self, MIB, &line, err);
     self->differs |= line.size > 0;
@@ -261,7 +260,7 @@ int supply_in_place(struct source *source, struct arena *arena, const struct sta
 bool supply_is_unchanged(const struct source *source)
 {
     size_t count = 0;
-    const struct part *parts = source->layout.in_place ? scan_parts(source->scan, &count) : NULL;
+    const struct part *parts = source->layout.in_place ? scan_parts(source->scan, &count) : nullptr;
     struct stat now;
     for (size_t i = 0; i < count; i++)
         if (stat(parts[i].path, &now) < 0 || now.st_size != parts[i].status.st_size)

@@ -33,7 +33,8 @@ static int is_part(const struct dirent *entry)
 
 static int compare_parts(const struct dirent **a, const struct dirent **b)
 {
-    long left = strtol((*a)->d_name + strlen(PART), NULL, 10), right = strtol((*b)->d_name + strlen(PART), NULL, 10);
+    long left = strtol((*a)->d_name + strlen(PART), nullptr, 10),
+         right = strtol((*b)->d_name + strlen(PART), nullptr, 10);
     return (left > right) - (left < right);
 }
 
@@ -97,12 +98,12 @@ static struct sql_value marked_value(struct span cell)
 static struct chunk *print_marked(struct result *self, struct chunk *from, struct error *err)
 {
     struct chunk *chunk =
-        chunk_index(from, err) < 0 ? NULL : chunk_new(from->run, from->worker, from->width, from->size, err);
+        chunk_index(from, err) < 0 ? nullptr : chunk_new(from->run, from->worker, from->width, from->size, err);
     for (uint32_t row = 0; chunk && row < from->rows; row++) {
         char *to = chunk_reserve(
             chunk, chunk_cells(from, row, 0, from->width).size + (size_t)from->width * SQL_NUMBER_MAX, err);
         if (!to)
-            return NULL;
+            return nullptr;
         for (uint32_t field = 0; field < from->width; field++) {
             struct span cell = chunk_cell(from, row, field);
             unsigned class = cell.size ? MAY_TEXT : 0;
@@ -135,7 +136,7 @@ static int result_next(struct stream *stream, unsigned worker, struct chunk **ou
     pthread_mutex_unlock(&self->lock);
     if (status > 0 && !self->classes)
         return 1;
-    *out = status > 0 ? print_marked(self, chunk, err) : NULL;
+    *out = status > 0 ? print_marked(self, chunk, err) : nullptr;
     chunk_free(chunk);
     return *out ? 1 : -(status != 0);
 }
@@ -156,18 +157,18 @@ struct stream *result_open(const struct staging *staging, const char *name, stru
 {
     struct result *self = stream_new(run, sizeof *self, count, err);
     if (!self || (self->directory = tree_open(staging->fd, name, false, err)) < 0)
-        return NULL;
+        return nullptr;
     self->stream.next = result_next;
     self->stream.close = result_close;
     self->classes = classes;
     self->fd = -1;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     if (faccessat(self->directory, "_SUCCESS", F_OK, 0) == 0 &&
         (self->part_count = scandirat(self->directory, ".", &self->parts, is_part, compare_parts)) >= 0)
         return &self->stream;
     error_errno(err, "spark left no finished result in '%s'", staging->path);
     result_close(&self->stream);
-    return NULL;
+    return nullptr;
 }
 
 /* Each line is numbers in pairs: a counter, and its amount. */
@@ -187,7 +188,7 @@ int result_count(const struct staging *staging, const struct script *script, str
 {
     if (!script->counter_names.count)
         return 0;
-    struct stream *stream = result_open(staging, SCRIPT_FACTS, run, 1, NULL, err);
+    struct stream *stream = result_open(staging, SCRIPT_FACTS, run, 1, nullptr, err);
     int status = stream ? 1 : -1;
     for (struct chunk *chunk; status > 0 && (status = stream_next(stream, 0, &chunk, err)) > 0; chunk_free(chunk))
         count_lines(chunk, script, run);

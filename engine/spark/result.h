@@ -5,8 +5,8 @@
 #include "engine/spark/staging.h"
 #include "engine/spark/translate/script.h"
 
-/* The rows of a directory's parts, in order. If `classes` is not NULL, marked cells are printed, and classes[i] gains
- * bit 1 << class for each class of value in column i. */
+/* The rows of a directory's parts, in order. If `classes` is not nullptr, marked cells are printed, and classes[i]
+ * gains bit 1 << class for each class of value in column i. */
 struct stream *result_open(const struct staging *staging, const char *name, struct run *run, uint32_t count,
                            atomic_uint *classes, struct error *err);
 /* Adds the script's facts to the run's counters. */

@@ -53,7 +53,7 @@ static int check_conf(json_t *conf, struct error *err)
 int spark_settings_read(struct spark_settings *out, struct arena *arena, json_t *json, const char *base_dir,
                         struct error *err)
 {
-    static const char *const known[] = {"home", "master", "staging", "conf", "copy_inputs", NULL};
+    static const char *const known[] = {"home", "master", "staging", "conf", "copy_inputs", nullptr};
     *out = (struct spark_settings){.conf = json_object_get(json, "conf")};
     if (!json) {
         error_set(err, EINVAL, "\"engine\":\"spark\" needs \"spark\" in the mount's configuration");
@@ -88,11 +88,11 @@ static void put_property(FILE *file, const char *key, const char *value)
 /* Of two lines with one key the later holds, so `conf` overrides what stands before it. */
 char *spark_settings_properties(const struct spark_settings *settings, const char *view)
 {
-    char *text = NULL, word[256];
+    char *text = nullptr, word[256];
     size_t size;
     FILE *file = open_memstream(&text, &size);
     if (!file)
-        return NULL;
+        return nullptr;
     snprintf(word, sizeof word, "rowfs %s", view);
     put_property(file, "spark.app.name", word);
     put_property(file, "spark.sql.catalogImplementation", "in-memory");
@@ -111,5 +111,5 @@ char *spark_settings_properties(const struct spark_settings *settings, const cha
     if (fclose(file) == 0)
         return text;
     free(text);
-    return NULL;
+    return nullptr;
 }

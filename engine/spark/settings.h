@@ -6,13 +6,13 @@
 struct spark_settings {
     const char *home, *staging; /* absolute */
     const char *master;
-    json_t *conf;     /* borrowed; may be NULL */
+    json_t *conf;     /* borrowed; may be nullptr */
     bool copy_inputs; /* the executors cannot see the datasets */
 };
 
-/* Fails if `json` is NULL. Relative paths start at base_dir. */
+/* Fails if `json` is nullptr. Relative paths start at base_dir. */
 int spark_settings_read(struct spark_settings *out, struct arena *arena, json_t *json, const char *base_dir,
                         struct error *err);
-/* The text of a Java properties file for one application, for the caller to free; or NULL. */
+/* The text of a Java properties file for one application, for the caller to free; or nullptr. */
 char *spark_settings_properties(const struct spark_settings *settings, const char *view);
 #endif

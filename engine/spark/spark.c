@@ -29,7 +29,7 @@ struct spark_stream {
     struct staging staging;
     const struct want *wants;
     uint32_t count;
-    atomic_uint *classes; /* or NULL */
+    atomic_uint *classes; /* or nullptr */
 };
 
 struct lesson_key {
@@ -138,20 +138,20 @@ static struct stream *spark_open(const struct plan *plan, struct run *run, const
 {
     struct spark_stream *self = stream_new(run, sizeof *self, count, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->stream.next = spark_next;
     self->stream.close = spark_close;
     self->spark = (const struct spark *)plan;
     self->wants = wants;
     self->count = count;
     if (translate(self->spark, &self->script, wants, count, err) < 0)
-        return NULL;
+        return nullptr;
     bool prints = self->script.marks || self->spark->options.guessed;
     if ((!prints || (self->classes = run_array(run, atomic_uint, count + 1, err))) && run_script(self, run, err) == 0 &&
         (self->rows = result_open(&self->staging, SCRIPT_ROWS, run, count, self->classes, err)))
         return &self->stream;
     spark_close(&self->stream);
-    return NULL;
+    return nullptr;
 }
 
 static void spark_describe(const struct plan *plan, json_t *entry)
@@ -173,9 +173,9 @@ const struct plan *spark_plan(struct arena *arena, const struct plan *plan, cons
     static const struct plan_ops ops = {
         .name = "spark", .engine = "spark", .open = spark_open, .describe = spark_describe};
     struct spark *spark = plan_new(arena, sizeof *spark, &ops, &plan, 1, err);
-    struct want *wants = spark ? arena_array(arena, struct want, plan->schema.count, err) : NULL;
+    struct want *wants = spark ? arena_array(arena, struct want, plan->schema.count, err) : nullptr;
     if (!wants || !(spark->statements = arena_array(arena, const char *, 1, err)))
-        return NULL;
+        return nullptr;
     spark->plan.input_count = 0; /* nothing below it runs here as an operator */
     spark->translated = plan;
     spark->options = *options;
@@ -185,7 +185,7 @@ const struct plan *spark_plan(struct arena *arena, const struct plan *plan, cons
     struct script script;
     if (translate(spark, &script, wants, plan->schema.count, err) < 0 ||
         !(*spark->statements = script_statements(&script, "/STAGING", err)))
-        return NULL;
+        return nullptr;
     return script.skip || script.keep != UINT64_MAX ? limit_plan(arena, &spark->plan, script.skip, script.keep, err)
                                                     : &spark->plan;
 }
@@ -205,9 +205,9 @@ const struct plan *spark_derived_plan(struct arena *arena, const struct derive_c
 {
     static const struct plan_ops ops = {.name = TRANSLATE_DERIVED};
     static struct column columns[] = {{"key", .type = {.kind = TYPE_TEXT}}, {"value", .type = {.kind = TYPE_TEXT}}};
-    struct derived_tables *tables = plan_new(arena, sizeof *tables, &ops, NULL, 0, err);
+    struct derived_tables *tables = plan_new(arena, sizeof *tables, &ops, nullptr, 0, err);
     if (!tables)
-        return NULL;
+        return nullptr;
     tables->plan.schema = (struct schema){columns, .count = COUNT_OF(columns)};
     tables->chain = chain;
     for (uint32_t i = 0; i < chain->count; i++)

@@ -9,10 +9,10 @@ struct spark_options {
     struct spark_settings settings;
     const char *view;
     json_t *learned; /* lasts through all the attempts at one computation */
-    /* For a query: where the types of its computed columns are noted, as project_result_plan does, or NULL. */
+    /* For a query: where the types of its computed columns are noted, as project_result_plan does, or nullptr. */
     const struct schema *observed;
-    const uint32_t *selected; /* the columns of `observed` that the plan has, or NULL for all */
-    const bool *guessed;      /* as typed_guesses gives them, or NULL */
+    const uint32_t *selected; /* the columns of `observed` that the plan has, or nullptr for all */
+    const bool *guessed;      /* as typed_guesses gives them, or nullptr */
 };
 
 /* Fails with EINVAL and the reason if the plan cannot be translated. It fails with ERROR_REDO, as its run may, if the

@@ -15,9 +15,8 @@
 #define LOCK "rowfs.lock"
 #define LEAST_AGE 60 /* seconds: a directory is made just before it is locked */
 
-static int remove_if_abandoned(void *context, int root, const char *name, bool is_directory, struct error *err)
+static int remove_if_abandoned(void *, int root, const char *name, bool is_directory, struct error *)
 {
-    (void)context, (void)err;
     char path[PATH_MAX];
     struct stat status;
     snprintf(path, sizeof path, "%s/" LOCK, name);
@@ -27,7 +26,7 @@ static int remove_if_abandoned(void *context, int root, const char *name, bool i
     if (lock < 0)
         return 0;
     bool abandoned = fstat(lock, &status) == 0 && status.st_uid == geteuid() &&
-                     status.st_mtime < time(NULL) - LEAST_AGE && flock(lock, LOCK_EX | LOCK_NB) == 0;
+                     status.st_mtime < time(nullptr) - LEAST_AGE && flock(lock, LOCK_EX | LOCK_NB) == 0;
     close(lock);
     if (abandoned)
         tree_remove(root, name);
@@ -61,7 +60,7 @@ int staging_open(struct staging *staging, const char *root, struct error *err)
     if (file_make_dirs(root, err) < 0)
         return -1;
     snprintf(path, sizeof path, "%s/.", root);
-    tree_each(AT_FDCWD, path, remove_if_abandoned, NULL, &(struct error){0});
+    tree_each(AT_FDCWD, path, remove_if_abandoned, nullptr, &(struct error){});
     snprintf(path, sizeof path, "%s/" PREFIX "XXXXXX", root);
     if (stat(root, &status) < 0 || !mkdtemp(path))
         return error_errno(err, "cannot make a directory in '%s'", root);

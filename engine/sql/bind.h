@@ -22,12 +22,12 @@ struct scope {
     struct compiler *compiler;
     const struct scope *parent;
     struct select *select;
-    struct core *core; /* NULL where only the common tables can be seen */
+    struct core *core; /* nullptr where only the common tables can be seen */
     LIST(struct field) fields;
     bool sees_aliases;
 };
 
-/* Returns the node to use in its place. NULL gives NULL. */
+/* Returns the node to use in its place. nullptr gives nullptr. */
 struct node *bind_expr(const struct scope *scope, struct node *node);
 /* Returns the node to use in place of one that has just been bound. `holds` is what the select held before that. */
 struct node *bind_rewrite(const struct scope *scope, struct node *node, unsigned holds);

@@ -45,13 +45,13 @@ static struct node *find_field(const struct scope *scope, const struct node *nam
         if (strcasecmp(field->column->name, name->name) == 0 && qualifies(field, name))
             return name->table ? field->column : field->unqualified;
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct node *find_rowid(const struct scope *scope, const struct node *name)
 {
-    if (!named(name->name, (const char *const[]){"rowid", "oid", "_rowid_", NULL}))
-        return NULL;
+    if (!named(name->name, (const char *const[]){"rowid", "oid", "_rowid_", nullptr}))
+        return nullptr;
     for (uint32_t i = 0; i < scope->fields.count; i++) {
         struct source *source = scope->fields.items[i].column->source;
         if (source->kind != SOURCE_TABLE || !qualifies(&scope->fields.items[i], name))
@@ -64,7 +64,7 @@ static struct node *find_rowid(const struct scope *scope, const struct node *nam
         }
         return source->rowid;
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct node *find_alias(const struct scope *scope, const struct node *name)
@@ -74,14 +74,14 @@ static struct node *find_alias(const struct scope *scope, const struct node *nam
         if (result->aliased && strcasecmp(result->name, name->name) == 0)
             return result->node;
     }
-    return NULL;
+    return nullptr;
 }
 
-static _Noreturn void refuse_name(const struct scope *scope, const struct node *name, bool could_be_string)
+[[noreturn]] static void refuse_name(const struct scope *scope, const struct node *name, bool could_be_string)
 {
     struct compiler *compiler = scope->compiler;
     struct nearest nearest = {.typed = name->name};
-    const struct field *elsewhere = NULL; /* it has the name, but under another qualifier */
+    const struct field *elsewhere = nullptr; /* it has the name, but under another qualifier */
     for (; scope; scope = scope->parent) {
         for (uint32_t i = 0; i < scope->fields.count; i++) {
             const struct field *field = &scope->fields.items[i];
@@ -103,7 +103,7 @@ static _Noreturn void refuse_name(const struct scope *scope, const struct node *
 
 static struct node *find_name(const struct scope *scope, const struct node *name)
 {
-    struct node *found = NULL;
+    struct node *found = nullptr;
     for (; scope && !found; scope = scope->parent)
         if (!(found = find_field(scope, name)) && !(found = find_rowid(scope, name)))
             found = find_alias(scope, name);
@@ -120,7 +120,7 @@ static struct node *bind_name(const struct scope *scope, struct node *name, bool
         found = find_name(scope, &trimmed);
     }
     if (found && respelt) {
-        struct text text = {0};
+        struct text text = {};
         if (name->table)
             text_add(compiler, &text, "\"%w\".", name->table);
         text_add(compiler, &text, "\"%w\"", trimmed.name);
@@ -130,7 +130,7 @@ static struct node *bind_name(const struct scope *scope, struct node *name, bool
         node_find(found, note_reads, (void *)scope);
         return found;
     }
-    if (name->bare && named(name->name, (const char *const[]){"true", "false", NULL})) {
+    if (name->bare && named(name->name, (const char *const[]){"true", "false", nullptr})) {
         struct node *truth = node_make(compiler, NODE_VALUE);
         truth->value = (struct sql_value){.class = SQL_CLASS_INTEGER, .integer = strcasecmp(name->name, "true") == 0};
         return truth;
@@ -146,7 +146,7 @@ static const json_t *find_parameter(const json_t *params, const struct node *nod
     if (!json_is_object(params))
         return json_array_get(params, node->index - 1);
     if (!node->name)
-        return NULL;
+        return nullptr;
     const json_t *value = json_object_get(params, node->name + 1);
     return value ? value : json_object_get(params, node->name);
 }
@@ -192,7 +192,7 @@ static void inherit_window(const struct core *core, uint32_t count, struct node 
 static bool reads_clock(const struct node *call)
 {
     if (!named(call->name,
-               (const char *const[]){"date", "time", "datetime", "julianday", "unixepoch", "strftime", NULL}))
+               (const char *const[]){"date", "time", "datetime", "julianday", "unixepoch", "strftime", nullptr}))
         return false;
     uint32_t position = strcmp(call->name, "strftime") == 0;
     if (call->args.count <= position)
@@ -204,10 +204,10 @@ static bool reads_clock(const struct node *call)
 static void check_function(struct compiler *compiler, struct node *call)
 {
     static const char *const refused[] = {"load_extension",    "fts3_tokenizer", "fts5",       "rtreecheck", "changes",
-                                          "last_insert_rowid", "total_changes",  "sqlite_log", NULL};
+                                          "last_insert_rowid", "total_changes",  "sqlite_log", nullptr};
     if (named(call->name, refused))
         compiler_fail(compiler, "%s() is not allowed: a query only reads its tables", call->name);
-    call->varies = named(call->name, (const char *const[]){"random", "randomblob", NULL});
+    call->varies = named(call->name, (const char *const[]){"random", "randomblob", nullptr});
     compiler->varies |= call->varies;
     if (!compiler->query->may_vary && (call->varies || reads_clock(call))) {
         session_refuse_varying(call->varies ? "random()" : "the clock", compiler->err);
@@ -248,7 +248,7 @@ static void bind_aggregate(const struct scope *scope, struct node *call)
 static void bind_call(const struct scope *scope, struct node *call)
 {
     static const char *const json_builders[] = {"json_array", "json_object", "json_insert", "json_replace",
-                                                "json_set",   "json_quote",  NULL};
+                                                "json_set",   "json_quote",  nullptr};
     check_function(scope->compiler, call);
     call->filter = bind_expr(scope, call->filter);
     if (call->over && scope->core) {
@@ -268,15 +268,15 @@ static void bind_call(const struct scope *scope, struct node *call)
 static bool is_right_of_comparison(const struct node *node, uint32_t position)
 {
     if (node->kind == NODE_CALL)
-        return position == 0 && named(node->name, (const char *const[]){"like", "glob", NULL});
+        return position == 0 && named(node->name, (const char *const[]){"like", "glob", nullptr});
     return position > 0 && (node_compares(node) || node->kind == NODE_BETWEEN || node->kind == NODE_IN_LIST);
 }
 
 struct node *bind_expr(const struct scope *scope, struct node *node)
 {
-    static const char *const hints[] = {"likely", "unlikely", "likelihood", NULL};
+    static const char *const hints[] = {"likely", "unlikely", "likelihood", nullptr};
     if (!node)
-        return NULL;
+        return nullptr;
     if (node->kind == NODE_NAME)
         return bind_name(scope, node, false);
     unsigned holds = scope->select->holds;
@@ -286,7 +286,7 @@ struct node *bind_expr(const struct scope *scope, struct node *node)
                                          : bind_expr(scope, *arg);
     }
     if (node->select)
-        bind_select(scope, node->select, (name_list){0});
+        bind_select(scope, node->select, (name_list){});
     else if (node->kind == NODE_PARAMETER)
         bind_parameter(scope->compiler, node);
     else if (node->kind == NODE_CALL && node->args.count && named(node->name, hints))

@@ -108,7 +108,7 @@ static void bind_table(struct compiler *compiler, struct source *source)
 {
     if (source->file && strcasecmp(source->file, "main") != 0) {
         const char *table = source->name;
-        struct text quoted = {0};
+        struct text quoted = {};
         source->name = compiler_printf(compiler, "%s.%s", source->file, table);
         text_add(compiler, &quoted, source->alias ? "\"%w\"" : "\"%w\" AS \"%w\"", source->name, table);
         list_push(compiler, compiler->edits, {source->text, quoted.data});
@@ -137,7 +137,7 @@ static void bind_leaf(struct scope *scope, struct source *source)
     source->id = scope->compiler->source_count++;
     source->owner = scope->select;
     if (source->kind == SOURCE_SELECT) {
-        bind_select(scope->parent, source->select, (name_list){0}); /* it cannot see its neighbours */
+        bind_select(scope->parent, source->select, (name_list){}); /* it cannot see its neighbours */
         copy_columns(scope->compiler, source, source->select->output);
     } else if (source->kind == SOURCE_FUNCTION) {
         bind_function(scope, source);
@@ -156,7 +156,7 @@ static struct field *find_between(const struct scope *scope, uint32_t first, uin
     for (uint32_t i = first; i < end; i++)
         if (strcasecmp(scope->fields.items[i].column->name, name) == 0)
             return &scope->fields.items[i];
-    return NULL;
+    return nullptr;
 }
 
 static void merge_fields(struct compiler *compiler, struct source *join, struct field *left, struct field *right)
@@ -209,7 +209,7 @@ static void bind_source(struct scope *scope, struct source *source, bool nullabl
         struct field field = scope->fields.items[i];
         if (!field.hidden)
             list_push(scope->compiler, scope->fields,
-                      {source->alias, NULL, field.column, field.unqualified, .hidden = true});
+                      {source->alias, nullptr, field.column, field.unqualified, .hidden = true});
     }
 }
 

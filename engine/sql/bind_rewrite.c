@@ -15,7 +15,7 @@ static bool calls(const struct node *node, const char *name)
     return node->kind == NODE_CALL && node->args.count && strcmp(node->name, name) == 0;
 }
 
-static const struct type no_origin = {0};
+static const struct type no_origin = {};
 
 static const struct type *origin_of(struct node *node);
 
@@ -132,13 +132,14 @@ static struct node *compare_rows(struct compiler *compiler, enum expr_op op, nod
                        node_binary(compiler, EXPR_AND, node_binary(compiler, EXPR_EQUAL, a, b), rest));
 }
 
-/* A table's text column or a string, perhaps under COLLATE NOCASE, in lower case; else NULL. */
+/* A table's text column or a string, perhaps under COLLATE NOCASE, in lower case; else nullptr. */
 static struct node *lower_text(struct compiler *compiler, struct node *node)
 {
     if (node->kind == NODE_COLLATE && strcasecmp(node->name, "nocase") == 0)
         node = node->args.items[0];
     bool simple = node_is_stored(node) || node->kind == NODE_VALUE || node->kind == NODE_PARAMETER;
-    return simple && translate_shadow(compiler, node)->classes == MAY_TEXT ? node_call(compiler, "lower", node) : NULL;
+    return simple && translate_shadow(compiler, node)->classes == MAY_TEXT ? node_call(compiler, "lower", node)
+                                                                           : nullptr;
 }
 
 static struct node *simplify_comparison(const struct scope *scope, struct node *node, unsigned holds)

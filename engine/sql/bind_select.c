@@ -24,7 +24,7 @@ static void expand_star(const struct scope *scope, const struct node *star, stru
 
 static void bind_results(const struct scope *scope, struct core *core)
 {
-    struct core expanded = {0};
+    struct core expanded = {};
     for (uint32_t i = 0; i < core->results.count && expanded.results.count <= SQL_MAX_COLUMNS; i++) {
         struct result_column result = core->results.items[i];
         if (result.node->kind == NODE_STAR) {
@@ -128,7 +128,7 @@ static void bind_compound_term(const struct scope *scope, struct node *term)
 static void bind_core(const struct scope *select_scope, struct core *core)
 {
     struct select *select = select_scope->select;
-    struct scope scope = {select_scope->compiler, select_scope, select, core, {0}, false};
+    struct scope scope = {select_scope->compiler, select_scope, select, core, {}, false};
     core->select = select;
     bind_from(&scope);
     bind_results(&scope, core);
@@ -206,7 +206,7 @@ void bind_select(const struct scope *scope, struct select *select, name_list nam
 
 void bind_query(struct compiler *compiler, struct select *select)
 {
-    bind_clauses(compiler, NULL, select, (name_list){0});
+    bind_clauses(compiler, nullptr, select, (name_list){});
     size_t given = json_array_size(compiler->query->params);
     if (given > compiler->params.count)
         compiler_fail(compiler, "params has %zu values, but the query takes %u", given, compiler->params.count);

@@ -31,7 +31,7 @@ struct bridge_stream {
     size_t claimed;
     pthread_mutex_t lock; /* guards the rest */
     sqlite3 *db;
-    sqlite3_stmt *statement; /* NULL once it has ended */
+    sqlite3_stmt *statement; /* nullptr once it has ended */
     uint64_t seq;
     struct error failure;
 };
@@ -63,8 +63,8 @@ static void release_database(struct bridge_stream *self)
     sqlite3_finalize(self->statement);
     session_close(self->db);
     memory_unclaim(&self->stream.run->memory, self->claimed);
-    self->statement = NULL;
-    self->db = NULL;
+    self->statement = nullptr;
+    self->db = nullptr;
     self->claimed = 0;
 }
 
@@ -122,7 +122,7 @@ static struct bridge_load *load_values(const struct bridge_query *query, struct 
         const struct bridge_table *table = &query->tables.items[i];
         uint32_t width = table->plan->schema.count;
         if (!(loads[i].wants = run_array(run, struct want, width + count, err)))
-            return NULL;
+            return nullptr;
         for (uint32_t column = 0; column < width; column++)
             if (table->columns[column].read)
                 loads[i].wants[loads[i].values++] = (struct want){column, use};
@@ -145,14 +145,14 @@ static char *lay_out(struct bridge_stream *self, const struct bridge_query *quer
     }
     if (!count) /* a row still needs a cell */
         self->pieces[self->piece_count++] = (struct piece){.tagged = true};
-    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str *sql = sqlite3_str_new(nullptr);
     sqlite3_str_append(sql, query->sql.data, (int)query->carry_at);
     int position = (int)MAX(computed, 1);
     for (uint32_t table = 0; table < query->tables.count; table++) {
         struct bridge_load *load = &loads[table];
         for (uint32_t i = 0; i < count; i++) {
             const struct bridge_carried *from =
-                wants[i].column < computed ? NULL : &query->carried.items[wants[i].column - computed];
+                wants[i].column < computed ? nullptr : &query->carried.items[wants[i].column - computed];
             if (!from || from->table != table)
                 continue;
             load->wants[load->values + load->carried++] = (struct want){from->column, wants[i].use};
@@ -188,7 +188,7 @@ static int open_database(struct bridge_stream *self, const struct bridge *bridge
 
 static int prepare(struct bridge_stream *self, const struct bridge_query *query, const char *sql, struct error *err)
 {
-    int status = sqlite3_prepare_v2(self->db, sql, -1, &self->statement, NULL);
+    int status = sqlite3_prepare_v2(self->db, sql, -1, &self->statement, nullptr);
     for (int i = 0; status == SQLITE_OK && i < sqlite3_bind_parameter_count(self->statement); i++)
         status = glue_bind(self->statement, i + 1, &query->params[i]);
     return status == SQLITE_OK ? 0 : session_error(self->db, err);
@@ -200,21 +200,21 @@ static struct stream *bridge_open(const struct plan *plan, struct run *run, cons
     const struct bridge *bridge = (const struct bridge *)plan;
     const struct bridge_query *query = &bridge->query;
     struct bridge_stream *self = stream_new(run, sizeof *self, count, err);
-    struct bridge_load *loads = self ? load_values(query, run, wants, count, err) : NULL;
-    uint32_t *fields = loads ? run_array(run, uint32_t, count, err) : NULL;
+    struct bridge_load *loads = self ? load_values(query, run, wants, count, err) : nullptr;
+    uint32_t *fields = loads ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields || !(self->pieces = run_array(run, struct piece, count + 1, err)))
-        return NULL;
+        return nullptr;
     self->stream.next = bridge_next;
     self->stream.close = bridge_close;
     self->stream.fields = fields;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     char *sql = lay_out(self, query, wants, count, loads, fields);
     bool ready = (sql || error_no_memory(err) == 0) && open_database(self, bridge, err) == 0 &&
                  bridge_fill(self->db, run, query, loads, sql, err) == 0 && prepare(self, query, sql, err) == 0;
     sqlite3_free(sql);
     if (!ready) {
         bridge_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     run->open_inputs++; /* any row may yet fail */
     return &self->stream;
@@ -243,9 +243,9 @@ struct plan *bridge_plan(struct arena *arena, const struct bridge_query *query, 
         .name = "query", .engine = "sqlite", .open = bridge_open, .describe = bridge_describe};
     uint32_t width = query->computed.count + query->carried.count;
     const struct plan **inputs = arena_array(arena, const struct plan *, query->tables.count, err);
-    struct column *columns = inputs ? arena_array(arena, struct column, width, err) : NULL;
+    struct column *columns = inputs ? arena_array(arena, struct column, width, err) : nullptr;
     if (!columns)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < query->tables.count; i++)
         inputs[i] = query->tables.items[i].plan;
     for (uint32_t i = 0; i < query->computed.count; i++)
@@ -256,7 +256,7 @@ struct plan *bridge_plan(struct arena *arena, const struct bridge_query *query, 
     }
     struct bridge *bridge = plan_new(arena, sizeof *bridge, &ops, inputs, query->tables.count, err);
     if (!bridge)
-        return NULL;
+        return nullptr;
     bridge->query = *query;
     if (query->rows_hint)
         bridge->plan.rows_hint = query->rows_hint;

@@ -14,7 +14,7 @@ struct bridge_query {
         struct bridge_column {
             bool read; /* as a value */
             enum affinity affinity;
-        } * columns;
+        } *columns;
     })
     tables;
     /* Indexes that might help. Those that SQLite's plan uses are built. */

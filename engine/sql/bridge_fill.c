@@ -37,7 +37,8 @@ static int execute_text(sqlite3 *db, sqlite3_str *text, sqlite3_stmt **prepared,
     char *sql = sqlite3_str_finish(text);
     if (!sql)
         return error_no_memory(err);
-    int status = prepared ? sqlite3_prepare_v2(db, sql, -1, prepared, NULL) : sqlite3_exec(db, sql, NULL, NULL, NULL);
+    int status = prepared ? sqlite3_prepare_v2(db, sql, -1, prepared, nullptr)
+                          : sqlite3_exec(db, sql, nullptr, nullptr, nullptr);
     sqlite3_free(sql);
     return status == SQLITE_OK ? 0 : session_error(db, err);
 }
@@ -57,7 +58,7 @@ static int create_table(sqlite3 *db, uint32_t number, const struct bridge_table 
     if (table_width(load) > load->values)
         sqlite3_str_appendf(sql, "%sr%u", load->values ? ", " : "", number);
     sqlite3_str_appendall(sql, ")");
-    return execute_text(db, sql, NULL, err);
+    return execute_text(db, sql, nullptr, err);
 }
 
 static int prepare_insert(const struct filling *filling, uint32_t table, uint32_t rows, sqlite3_stmt **out,
@@ -101,9 +102,8 @@ static int insert_rows(struct filling *filling, sqlite3_stmt *insert, const stru
     return 0;
 }
 
-static int insert_chunk(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int insert_chunk(void *context, unsigned, struct chunk *chunk, struct error *err)
 {
-    (void)worker;
     struct filling *filling = context;
     if (chunk_index(chunk, err) < 0 || chunk_turn_enter(&filling->gate, chunk, err) < 0)
         return -1;
@@ -150,7 +150,7 @@ static int create_index(sqlite3 *db, const struct bridge_query *query, const str
     for (uint32_t i = 0; !load->carried && load->values <= MOST_COVERED && i < load->values; i++)
         sqlite3_str_appendf(sql, ", v%u_%u", index->table, load->wants[i].column);
     sqlite3_str_appendall(sql, ")");
-    return execute_text(db, sql, NULL, err);
+    return execute_text(db, sql, nullptr, err);
 }
 
 static int choose_indexes(sqlite3 *db, const struct bridge_query *query, const struct bridge_load *loads,
@@ -165,9 +165,9 @@ static int choose_indexes(sqlite3 *db, const struct bridge_query *query, const s
         return -1;
     while (sqlite3_step(explain) == SQLITE_ROW) {
         const char *step = (const char *)sqlite3_column_text(explain, 3);
-        const char *name = step && strncmp(step, "SEARCH", 6) == 0 ? strstr(step, "INDEX i") : NULL;
+        const char *name = step && strncmp(step, "SEARCH", 6) == 0 ? strstr(step, "INDEX i") : nullptr;
         if (name)
-            used[strtoul(name + strlen("INDEX i"), NULL, 10) % query->indexes.count] = true;
+            used[strtoul(name + strlen("INDEX i"), nullptr, 10) % query->indexes.count] = true;
     }
     sqlite3_finalize(explain);
     for (uint32_t i = 0; i < query->indexes.count; i++)

@@ -9,9 +9,8 @@ static const struct bridge_text *text_column(sqlite3_context *context, sqlite3_v
     return &query->texts.items[sqlite3_value_int(number)];
 }
 
-static void read_number(sqlite3_context *context, int count, sqlite3_value **args)
+static void read_number(sqlite3_context *context, int, sqlite3_value **args)
 {
-    (void)count;
     const struct bridge_text *column = text_column(context, args[1]);
     struct sql_value value = glue_value(args[0]), number = value;
     if (value.class != SQL_CLASS_TEXT || sql_value_parse_written(value.bytes, &column->order.type, &number)) {
@@ -23,9 +22,8 @@ static void read_number(sqlite3_context *context, int count, sqlite3_value **arg
     sqlite3_result_error_code(context, SQLITE_MISMATCH);
 }
 
-static void encode_order(sqlite3_context *context, int count, sqlite3_value **args)
+static void encode_order(sqlite3_context *context, int, sqlite3_value **args)
 {
-    (void)count;
     const struct key_part *part = &text_column(context, args[1])->order;
     struct sql_value value = glue_value(args[0]);
     if (value.class != SQL_CLASS_TEXT)
@@ -45,8 +43,8 @@ static void encode_order(sqlite3_context *context, int count, sqlite3_value **ar
 int bridge_register_functions(sqlite3 *db, const struct bridge_query *query)
 {
     int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-    int status = sqlite3_create_function(db, "rowfs_number", 2, flags, (void *)query, read_number, NULL, NULL);
+    int status = sqlite3_create_function(db, "rowfs_number", 2, flags, (void *)query, read_number, nullptr, nullptr);
     if (status == SQLITE_OK)
-        status = sqlite3_create_function(db, "rowfs_order", 2, flags, (void *)query, encode_order, NULL, NULL);
+        status = sqlite3_create_function(db, "rowfs_order", 2, flags, (void *)query, encode_order, nullptr, nullptr);
     return status == SQLITE_OK ? glue_register_sums(db) : status;
 }

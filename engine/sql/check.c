@@ -15,7 +15,7 @@ static int compare_edits(const void *a, const void *b)
 
 static const char *edited_text(struct compiler *compiler)
 {
-    struct text text = {0};
+    struct text text = {};
     const char *at = compiler->query->text;
     if (compiler->edits.count)
         qsort(compiler->edits.items, compiler->edits.count, sizeof(struct edit), compare_edits);
@@ -30,7 +30,7 @@ static const char *edited_text(struct compiler *compiler)
 
 static const char *declarations(struct compiler *compiler)
 {
-    struct text text = {0};
+    struct text text = {};
     text_add(compiler, &text, "PRAGMA writable_schema = ON;"); /* so that a name may start with sqlite_ */
     for (uint32_t i = 0; i < compiler->tables.count; i++) {
         const struct source *table = compiler->tables.items[i];
@@ -49,10 +49,10 @@ static void hint_function(sqlite3 *db, struct error *err)
     if (strncmp(err->message, prefix, strlen(prefix)) != 0 ||
         dialects_hint_function(span_of(err->message + strlen(prefix)), err) ||
         sqlite3_prepare_v2(db, "SELECT group_concat(DISTINCT name) FROM pragma_function_list WHERE builtin", -1, &names,
-                           NULL))
+                           nullptr))
         return;
-    const char *listed = sqlite3_step(names) == SQLITE_ROW ? (const char *)sqlite3_column_text(names, 0) : NULL;
-    char *all = listed ? strdup(listed) : NULL, *rest = all;
+    const char *listed = sqlite3_step(names) == SQLITE_ROW ? (const char *)sqlite3_column_text(names, 0) : nullptr;
+    char *all = listed ? strdup(listed) : nullptr, *rest = all;
     struct nearest nearest = {.typed = err->message + strlen(prefix)};
     while (rest)
         nearest_offer(&nearest, strsep(&rest, ","));
@@ -80,10 +80,10 @@ const char **check_query(struct compiler *compiler, const struct select *select)
     uint32_t count = select->output->columns.count;
     const char **names = compiler_new(compiler, const char *, count);
     const char *tables = declarations(compiler), *text = edited_text(compiler);
-    sqlite3 *db = compiler_need(compiler, session_open(compiler->builder.connector, NULL, compiler->err));
-    sqlite3_stmt *statement = NULL;
+    sqlite3 *db = compiler_need(compiler, session_open(compiler->builder.connector, nullptr, compiler->err));
+    sqlite3_stmt *statement = nullptr;
     int status = session_execute(db, compiler->err, "%s", tables);
-    if (status == 0 && sqlite3_prepare_v2(db, text, -1, &statement, NULL) != SQLITE_OK) {
+    if (status == 0 && sqlite3_prepare_v2(db, text, -1, &statement, nullptr) != SQLITE_OK) {
         status = session_error(db, compiler->err);
         hint_function(db, compiler->err);
     }
@@ -91,5 +91,5 @@ const char **check_query(struct compiler *compiler, const struct select *select)
         status = copy_names(compiler, statement, names, count);
     sqlite3_finalize(statement);
     session_close(db);
-    return compiler_need(compiler, status < 0 ? NULL : names);
+    return compiler_need(compiler, status < 0 ? nullptr : names);
 }

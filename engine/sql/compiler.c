@@ -40,7 +40,7 @@ void text_add(struct compiler *compiler, struct text *text, const char *format, 
     char *added = sqlite3_vmprintf(format, arguments);
     va_end(arguments);
     size_t size = added ? strlen(added) : 0, needed = text->size + size + 1;
-    char *data = added && needed <= TEXT_MAX_BYTES ? text->data : NULL;
+    char *data = added && needed <= TEXT_MAX_BYTES ? text->data : nullptr;
     if (added && needed > text->capacity && needed <= TEXT_MAX_BYTES) {
         text->capacity = MAX(2 * needed, 256);
         data = arena_alloc(compiler->arena, text->capacity, compiler->err);

@@ -17,7 +17,7 @@
     }
 #define list_push(compiler, list, ...)                                                             \
     do {                                                                                           \
-        __typeof__(*(list).items) pushed = __VA_ARGS__;                                            \
+        typeof(*(list).items) pushed = __VA_ARGS__;                                                \
         (list).items = compiler_grow(compiler, (void *)(list).items, (list).count, sizeof pushed); \
         (list).items[(list).count++] = pushed;                                                     \
     } while (0)
@@ -43,10 +43,10 @@ struct compiler {
 /* Calls work, and returns -1 if it failed. */
 int compiler_run(struct compiler *compiler, void (*work)(struct compiler *compiler, void *context), void *context);
 /* Gives up with the error that has been set. */
-_Noreturn void compiler_abort(struct compiler *compiler);
+[[noreturn]] void compiler_abort(struct compiler *compiler);
 #define compiler_fail(compiler, ...) (error_format((compiler)->err, EINVAL, __VA_ARGS__), compiler_abort(compiler))
 
-/* Passes on the result of a call that returns NULL once it has set the error. */
+/* Passes on the result of a call that returns nullptr once it has set the error. */
 static inline void *compiler_need(struct compiler *compiler, const void *result)
 {
     if (!result)

@@ -16,7 +16,7 @@ static struct node *parse_parameter(struct parser *parser)
     if (text[0] != '?')
         node->name = text;
     else if (text[1])
-        number = strtol(text + 1, NULL, 10);
+        number = strtol(text + 1, nullptr, 10);
     for (uint32_t i = 0; node->name && i < parser->params.count; i++)
         if (parser->params.items[i] && strcmp(parser->params.items[i], text) == 0)
             number = (long)i + 1;
@@ -24,7 +24,7 @@ static struct node *parse_parameter(struct parser *parser)
         compiler_fail(compiler, "a parameter's number must be between 1 and %d", MAX_PARAMETERS);
     while (parser->params.count < number) {
         list_push(compiler, parser->params, node->name);
-        list_push(compiler, compiler->params, {0});
+        list_push(compiler, compiler->params, {});
     }
     node->index = (uint32_t)number;
     return node;
@@ -59,13 +59,13 @@ struct node *parse_terms(struct parser *parser)
     return list;
 }
 
-static const char *const frame_units[] = {"RANGE", "ROWS", "GROUPS", NULL};
+static const char *const frame_units[] = {"RANGE", "ROWS", "GROUPS", nullptr};
 
 /* A frame is kept as a run of keywords and offsets, whose grammar SQLite checks. */
 static struct node *parse_frame(struct parser *parser)
 {
     static const char *const words[] = {"BETWEEN", "AND", "UNBOUNDED", "PRECEDING", "FOLLOWING", "CURRENT", "ROW",
-                                        "EXCLUDE", "NO",  "OTHERS",    "GROUP",     "TIES",      NULL};
+                                        "EXCLUDE", "NO",  "OTHERS",    "GROUP",     "TIES",      nullptr};
     struct node *frame = node_make(parser->compiler, NODE_LIST);
     while (!token_is(parser->token, ")")) {
         struct node *part;
@@ -189,7 +189,7 @@ static struct node *parse_cast(struct parser *parser)
     parser_expect(parser, "(");
     struct node *node = node_wrap(parser->compiler, NODE_CAST, parse_expr(parser));
     parser_expect(parser, "AS");
-    struct text type = {0};
+    struct text type = {};
     text_add(parser->compiler, &type, "");
     while (parser_at_name(parser))
         text_add(parser->compiler, &type, type.size ? " %s" : "%s", parse_name(parser));
@@ -298,7 +298,7 @@ static struct node *parse_in(struct parser *parser, struct node *value)
 /* BETWEEN, IN, LIKE and the others that NOT may stand before. */
 static struct node *parse_test(struct parser *parser, struct node *value)
 {
-    static const char *const matchers[] = {"LIKE", "GLOB", "REGEXP", "MATCH", NULL};
+    static const char *const matchers[] = {"LIKE", "GLOB", "REGEXP", "MATCH", nullptr};
     struct compiler *compiler = parser->compiler;
     if (parser_accept(parser, "NULL") || parser_accept(parser, "ISNULL"))
         return node_unary(compiler, EXPR_IS_NULL, value);
@@ -343,10 +343,11 @@ static struct node *parse_binary(struct parser *parser, const struct binary_oper
     return call;
 }
 
-/* Applies the next operator to `left`, or returns NULL if there is none that binds tightly enough. */
+/* Applies the next operator to `left`, or returns nullptr if there is none that binds tightly enough. */
 static struct node *parse_operator(struct parser *parser, struct node *left, enum precedence least)
 {
-    static const char *const tests[] = {"ISNULL", "NOTNULL", "IN", "BETWEEN", "LIKE", "GLOB", "REGEXP", "MATCH", NULL};
+    static const char *const tests[] = {"ISNULL", "NOTNULL", "IN",    "BETWEEN", "LIKE",
+                                        "GLOB",   "REGEXP",  "MATCH", nullptr};
     for (const struct binary_operator *binary = binary_operators; binary->text; binary++)
         if (binary->precedence >= least && parser_accept(parser, binary->text))
             return parse_binary(parser, binary, left);
@@ -356,10 +357,10 @@ static struct node *parse_operator(struct parser *parser, struct node *left, enu
         return node;
     }
     if (least > PRECEDENCE_EQUAL)
-        return NULL;
+        return nullptr;
     if (parser_accept(parser, "NOT"))
         return node_unary(parser->compiler, EXPR_NOT, parse_test(parser, left));
-    return token_among(parser->token, tests) ? parse_test(parser, left) : NULL;
+    return token_among(parser->token, tests) ? parse_test(parser, left) : nullptr;
 }
 
 static struct node *parse_above(struct parser *parser, enum precedence least)

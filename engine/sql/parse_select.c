@@ -5,7 +5,7 @@
 #define MAX_JOINED 64
 #define MAX_COMPOUNDED 500
 
-static const char *const join_words[] = {"NATURAL", "LEFT", "RIGHT", "FULL", "OUTER", "INNER", "CROSS", NULL};
+static const char *const join_words[] = {"NATURAL", "LEFT", "RIGHT", "FULL", "OUTER", "INNER", "CROSS", nullptr};
 
 static struct source *parse_from(struct parser *parser);
 
@@ -21,7 +21,7 @@ static const char *parse_alias(struct parser *parser)
         return parse_name(parser);
     if (!parser_at_name(parser) || token_among(parser->token, join_words) || token_is(parser->token, "INDEXED") ||
         at_window_clause(parser))
-        return NULL;
+        return nullptr;
     return parse_name(parser);
 }
 
@@ -111,7 +111,7 @@ static struct source *parse_from(struct parser *parser)
 static struct result_column parse_result(struct parser *parser)
 {
     struct parser ahead = *parser;
-    const char *table = NULL;
+    const char *table = nullptr;
     if (parser_at_name(&ahead) && token_is(parser_peek(&ahead), ".")) {
         table = parse_name(&ahead);
         parser_take(&ahead);

@@ -90,14 +90,14 @@ bool parser_at_name(const struct parser *parser)
 
 bool parser_at_select(const struct parser *parser)
 {
-    return token_among(parser->token, (const char *const[]){"SELECT", "VALUES", "WITH", NULL});
+    return token_among(parser->token, (const char *const[]){"SELECT", "VALUES", "WITH", nullptr});
 }
 
 void parser_need_query(struct parser *parser)
 {
     static const char *const others[] = {"ALTER",   "ANALYZE", "ATTACH",   "BEGIN",     "COMMIT", "CREATE", "DELETE",
                                          "DETACH",  "DROP",    "END",      "EXPLAIN",   "INSERT", "PRAGMA", "REINDEX",
-                                         "RELEASE", "REPLACE", "ROLLBACK", "SAVEPOINT", "UPDATE", "VACUUM", NULL};
+                                         "RELEASE", "REPLACE", "ROLLBACK", "SAVEPOINT", "UPDATE", "VACUUM", nullptr};
     if (token_among(parser->token, others))
         compiler_fail(parser->compiler, "%.*s is not allowed: a query only reads", SPAN_ARGS(parser->token.text));
     if (!parser_at_select(parser))
@@ -120,7 +120,7 @@ const char *parse_name(struct parser *parser)
 
 name_list parse_names(struct parser *parser)
 {
-    name_list names = {0};
+    name_list names = {};
     parser_expect(parser, "(");
     do
         list_push(parser->compiler, names, parse_name(parser));

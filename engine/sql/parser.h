@@ -10,7 +10,7 @@ struct parser {
     const char *taken_end; /* where the last one ended */
     struct span recent[3]; /* the last few, for hints */
     unsigned taken, depth;
-    name_list params; /* by number, from 1; NULL for those with no name */
+    name_list params; /* by number, from 1; nullptr for those with no name */
 };
 
 struct parser parser_start(struct compiler *compiler, const char *text);
@@ -20,7 +20,7 @@ struct token parser_peek(const struct parser *parser);
 bool parser_accept(struct parser *parser, const char *text);
 void parser_expect(struct parser *parser, const char *text);
 /* Fails with a syntax error at the next token. */
-_Noreturn void parser_refuse(struct parser *parser);
+[[noreturn]] void parser_refuse(struct parser *parser);
 /* Takes any semicolons, and fails unless the text ends there. */
 void parser_finish(struct parser *parser);
 /* Bracket every rule that can recurse. */

@@ -9,7 +9,7 @@ typedef LIST(struct rows) rows_list;
 /* Whether every arm gives a column of one type, or else only nulls; with `exactly`, spelt in one style too. */
 static bool types_agree(struct projection *const *arms, uint32_t count, uint32_t index, bool exactly)
 {
-    struct type first = {0};
+    struct type first = {};
     for (uint32_t i = 0; i < count; i++) {
         const struct expr *expr = arms[i][index].expr;
         if (exactly && expr->op != EXPR_COLUMN)
@@ -88,17 +88,17 @@ static struct relation compare_sides(struct compiler *compiler, rows_list arms, 
 struct relation plan_compound(struct compiler *compiler, struct select *select)
 {
     node_list columns = select->output->columns;
-    rows_list arms = {0};
-    list_push(compiler, arms, plan_core(compiler, select->cores.items[0], (node_list){0}));
+    rows_list arms = {};
+    list_push(compiler, arms, plan_core(compiler, select->cores.items[0], (node_list){}));
     for (uint32_t i = 1; i < select->cores.count; i++) {
         struct core *core = select->cores.items[i];
-        list_push(compiler, arms, plan_core(compiler, core, (node_list){0}));
+        list_push(compiler, arms, plan_core(compiler, core, (node_list){}));
         bool unites_again = i + 1 < select->cores.count && select->cores.items[i + 1]->op != COMPOUND_UNION_ALL;
         if (core->op == COMPOUND_UNION_ALL || (core->op == COMPOUND_UNION && unites_again))
             continue;
         struct relation combined =
             core->op == COMPOUND_UNION
-                ? plan_group_by(compiler, concatenate(compiler, arms, columns), columns, (node_list){0}, false)
+                ? plan_group_by(compiler, concatenate(compiler, arms, columns), columns, (node_list){}, false)
                 : compare_sides(compiler, arms, columns, core->op);
         arms.count = 0;
         list_push(compiler, arms, {.relation = combined, .results = columns});

@@ -29,7 +29,7 @@ static bool is_movable(struct node *conjunct)
 static node_list take_conjuncts(struct compiler *compiler, node_list *pool, const struct source *source,
                                 node_list columns)
 {
-    node_list taken = {0}, left = {0};
+    node_list taken = {}, left = {};
     for (uint32_t i = 0; i < pool->count; i++) {
         struct node *conjunct = pool->items[i];
         bool local = source ? node_within(conjunct, source) : !node_find(conjunct, find_missing, &columns);
@@ -51,10 +51,10 @@ static struct relation join_outer(struct compiler *compiler, struct relation kep
 
 static struct relation plan_full_join(struct compiler *compiler, struct source *join, node_list where)
 {
-    node_list on = {0};
+    node_list on = {};
     node_split(compiler, join->on, &on);
-    struct relation left = plan_from(compiler, join->left, (node_list){0});
-    struct relation right = plan_from(compiler, join->right, (node_list){0});
+    struct relation left = plan_from(compiler, join->left, (node_list){});
+    struct relation right = plan_from(compiler, join->right, (node_list){});
     return plan_filter(compiler, join_outer(compiler, left, right, true, on), where);
 }
 
@@ -96,14 +96,14 @@ static enum rank rank_of(struct compiler *compiler, const struct member *member,
     node_list columns = nodes_joined(compiler, joined->columns, member->relation.columns);
     if (member->optional)
         return node_find(nodes_conjoined(compiler, member->on), find_missing, &columns) ? RANK_NOT_YET : RANK_OPTIONAL;
-    node_list shared = take_conjuncts(compiler, &pool, NULL, columns);
+    node_list shared = take_conjuncts(compiler, &pool, nullptr, columns);
     for (uint32_t i = 0; i < shared.count; i++)
-        if (plan_join_key(shared.items[i], joined, &member->relation, (struct node *[2]){0}))
+        if (plan_join_key(shared.items[i], joined, &member->relation, (struct node *[2]){}))
             return RANK_KEYED;
     return shared.count ? RANK_LINKED : RANK_UNLINKED;
 }
 
-/* Takes out the best member to join to `joined`, or to start with if that is NULL. */
+/* Takes out the best member to join to `joined`, or to start with if that is nullptr. */
 static struct member take_next(struct compiler *compiler, member_list *waiting, const struct relation *joined,
                                node_list pool)
 {
@@ -124,21 +124,21 @@ static struct member take_next(struct compiler *compiler, member_list *waiting, 
 
 static struct relation plan_joins(struct compiler *compiler, struct source *from, node_list where)
 {
-    member_list waiting = {0};
-    node_list pool = {0};
+    member_list waiting = {};
+    node_list pool = {};
     gather(compiler, from, &waiting, &pool);
     const node_list all = pool = nodes_joined(compiler, pool, where);
     for (struct member *member = waiting.items; member < waiting.items + waiting.count; member++) {
         node_list local =
-            take_conjuncts(compiler, member->optional ? &member->on : &pool, member->source, (node_list){0});
+            take_conjuncts(compiler, member->optional ? &member->on : &pool, member->source, (node_list){});
         node_list implied = plan_implied(compiler, member->optional ? member->on : all, member->source);
         member->relation = plan_from(compiler, member->source, nodes_joined(compiler, local, implied));
     }
-    struct relation joined = take_next(compiler, &waiting, NULL, pool).relation;
+    struct relation joined = take_next(compiler, &waiting, nullptr, pool).relation;
     while (waiting.count) {
         struct member next = take_next(compiler, &waiting, &joined, pool);
         node_list ready =
-            take_conjuncts(compiler, &pool, NULL, nodes_joined(compiler, joined.columns, next.relation.columns));
+            take_conjuncts(compiler, &pool, nullptr, nodes_joined(compiler, joined.columns, next.relation.columns));
         joined = next.optional
                      ? plan_filter(compiler, join_outer(compiler, joined, next.relation, false, next.on), ready)
                      : plan_join(compiler, joined, next.relation, JOIN_INNER, ready);

@@ -55,7 +55,7 @@ struct relation plan_join_on(struct compiler *compiler, const struct relation si
     struct relation both = {&pairs, nodes_joined(compiler, sides[0].columns, sides[1].columns)};
     options->how = how;
     options->nulls_match = nulls_match;
-    options->condition = condition ? translate(compiler, condition, &both) : NULL;
+    options->condition = condition ? translate(compiler, condition, &both) : nullptr;
     const struct plan *plan = compiler_need(compiler, join_plan(compiler->arena, options, compiler->err));
     return (struct relation){plan, how == JOIN_SEMI || how == JOIN_ANTI ? sides[0].columns : both.columns};
 }
@@ -67,10 +67,10 @@ struct relation plan_join(struct compiler *compiler, struct relation left, struc
     uint32_t *keys[2] = {compiler_new(compiler, uint32_t, conjuncts.count),
                          compiler_new(compiler, uint32_t, conjuncts.count)};
     uint32_t key_count = 0;
-    node_list columns = nodes_joined(compiler, left.columns, right.columns), tests = {0}, others = {0};
+    node_list columns = nodes_joined(compiler, left.columns, right.columns), tests = {}, others = {};
     enum expr_op equality = EXPR_IS; /* nulls match in all of a key's parts or in none */
     for (uint32_t i = 0; i < conjuncts.count; i++)
-        equality = plan_join_key(conjuncts.items[i], &left, &right, (struct node *[2]){0}) ? EXPR_EQUAL : equality;
+        equality = plan_join_key(conjuncts.items[i], &left, &right, (struct node *[2]){}) ? EXPR_EQUAL : equality;
     for (uint32_t i = 0; i < conjuncts.count; i++) {
         struct node *conjunct = conjuncts.items[i], *key[2];
         if (node_is(conjunct, equality) && plan_join_sides(conjunct, &left, &right, key)) {

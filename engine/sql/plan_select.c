@@ -24,7 +24,7 @@ static enum visit list_aggregate(void *context, struct node *node)
 
 node_list plan_list_aggregates(struct compiler *compiler, node_list nodes, node_list keys)
 {
-    struct listing listing = {compiler, keys, {0}};
+    struct listing listing = {compiler, keys, {}};
     for (uint32_t i = 0; i < nodes.count; i++)
         node_find(nodes.items[i], list_aggregate, &listing);
     return listing.kept;
@@ -47,7 +47,7 @@ struct relation plan_group(struct compiler *compiler, struct relation input, con
 
 node_list plan_subjects(struct compiler *compiler, node_list terms)
 {
-    node_list subjects = {0};
+    node_list subjects = {};
     for (uint32_t i = 0; i < terms.count; i++)
         list_push(compiler, subjects, terms.items[i]->args.items[0]);
     return subjects;
@@ -67,7 +67,7 @@ struct relation plan_group_by(struct compiler *compiler, struct relation input, 
 static void aggregate(struct compiler *compiler, struct rows *rows, struct core *core, node_list needed,
                       bool sorted_later)
 {
-    node_list keys = plan_subjects(compiler, core->group), having = {0};
+    node_list keys = plan_subjects(compiler, core->group), having = {};
     node_split(compiler, core->having, &having);
     node_list kept = plan_list_aggregates(compiler, nodes_joined(compiler, needed, having), keys);
     if (!keys.count && !kept.count) /* its only aggregate is one that nothing reads */
@@ -82,7 +82,7 @@ static void aggregate(struct compiler *compiler, struct rows *rows, struct core 
 
 struct rows plan_core(struct compiler *compiler, struct core *core, node_list order)
 {
-    node_list where = {0}, results = {0};
+    node_list where = {}, results = {};
     node_split(compiler, core->where, &where);
     for (uint32_t i = 0; i < core->results.count; i++)
         list_push(compiler, results, core->results.items[i].node);
@@ -93,7 +93,7 @@ struct rows plan_core(struct compiler *compiler, struct core *core, node_list or
         aggregate(compiler, &rows, core, needed, order.count && !core->distinct);
     rows.relation = plan_prepare(compiler, plan_windows(compiler, rows.relation, needed), needed);
     if (core->distinct) {
-        node_list others = {0};
+        node_list others = {};
         for (uint32_t i = 0; i < order.count; i++)
             if (node_position(results, order.items[i]) < 0)
                 list_push(compiler, others, order.items[i]);
@@ -134,10 +134,10 @@ struct relation plan_sort(struct compiler *compiler, const struct rows *rows, no
         for (uint32_t k = 0; k < terms.count; k++)
             settled |= key.parts[k].column == column && !input.plan->schema.columns[column].type.mostly;
         if (!settled)
-            key.parts[key.count++] = plan_key_part(&input, column, NULL);
+            key.parts[key.count++] = plan_key_part(&input, column, nullptr);
     }
     struct sort_options options = {.key = key, .limit = limit};
-    input.plan = compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, NULL, &options, compiler->err));
+    input.plan = compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, nullptr, &options, compiler->err));
     return input;
 }
 

@@ -15,7 +15,7 @@ static bool stands_alone(const struct select *select, unsigned binding)
 void print_subquery(struct printer *printer, struct select *select)
 {
     if (stands_alone(select, HOLDS_JSON)) {
-        uint32_t table = print_add_table(printer, plan_select(printer->compiler, select, select->output), NULL);
+        uint32_t table = print_add_table(printer, plan_select(printer->compiler, select, select->output), nullptr);
         print_nodes(printer, "(SELECT ", select->output->columns, ", ");
         print(printer, " FROM t%u)", table);
         printer->tables.items[table].columns.count = 0; /* nothing outside can see them */
@@ -33,7 +33,7 @@ static node_list add_sources(struct printer *printer, struct source *source, nod
         return add_sources(printer, source->right, add_sources(printer, source->left, conjuncts));
     if (source->kind != SOURCE_TABLE && (source->kind != SOURCE_SELECT || !stands_alone(source->select, 0)))
         return conjuncts;
-    node_list pushed_down = {0}, left_over = {0};
+    node_list pushed_down = {}, left_over = {};
     for (uint32_t i = 0; i < conjuncts.count; i++) {
         struct node *conjunct = conjuncts.items[i];
         bool local = !source->nullable && translate_can(conjunct, source->columns) && !node_varies(conjunct);
@@ -54,7 +54,7 @@ static const char *join_words(unsigned keeps)
  * It does not take a subquery for a constant. */
 static void print_join_condition(struct printer *printer, struct node *condition)
 {
-    node_list conjuncts = {0};
+    node_list conjuncts = {};
     node_split(printer->compiler, condition, &conjuncts);
     for (uint32_t i = 0; i < conjuncts.count; i++) {
         struct node *conjunct = conjuncts.items[i];
@@ -107,7 +107,7 @@ static void print_values(struct printer *printer, const struct core *core)
 static void print_core(struct printer *printer, struct core *core, bool carries)
 {
     printer->core = core;
-    node_list conjuncts = {0};
+    node_list conjuncts = {};
     node_split(printer->compiler, core->where, &conjuncts);
     if (core->from)
         conjuncts = add_sources(printer, core->from, conjuncts);
@@ -125,7 +125,7 @@ static void print_core(struct printer *printer, struct core *core, bool carries)
     }
     print_conditions(printer, " WHERE ", conjuncts);
     print_nodes(printer, " GROUP BY ", core->group, ", ");
-    print_nodes(printer, " HAVING ", (node_list){&core->having, core->having != NULL}, "");
+    print_nodes(printer, " HAVING ", (node_list){&core->having, core->having != nullptr}, "");
     printer->query.sorts += core->group.count > 0;
 }
 
@@ -144,8 +144,8 @@ static void print_select(struct printer *printer, struct select *select, bool ou
             print_core(printer, core, outermost);
     }
     print_order(printer, select->order, select_core(select));
-    print_nodes(printer, " LIMIT ", (node_list){&select->limit, select->limit != NULL}, "");
-    print_nodes(printer, " OFFSET ", (node_list){&select->offset, select->offset != NULL}, "");
+    print_nodes(printer, " LIMIT ", (node_list){&select->limit, select->limit != nullptr}, "");
+    print_nodes(printer, " OFFSET ", (node_list){&select->offset, select->offset != nullptr}, "");
     if (select->recursive)
         print(printer, ") SELECT * FROM w%u", select->output->id);
     printer->core = around;
@@ -176,7 +176,7 @@ static void offer_indexes(struct printer *printer, uint32_t number)
 {
     struct compiler *compiler = printer->compiler;
     const struct printed_table *table = &printer->tables.items[number];
-    struct text all = {0};
+    struct text all = {};
     for (uint32_t i = 0; i < table->equal.count; i++) {
         text_add(compiler, &all, i ? ", %s" : "%s", table->equal.items[i]);
         list_push(compiler, printer->query.indexes, {number, table->equal.items[i]});
@@ -209,7 +209,7 @@ static struct relation finish_extension(struct printer *printer)
     printer->query.carry_at = printer->query.sql.size;
     print(printer, " FROM t0");
     carry_table(printer, 0);
-    struct relation computed = finish(printer), result = {0};
+    struct relation computed = finish(printer), result = {};
     uint32_t width = computed.columns.count, *order = compiler_new(compiler, uint32_t, width);
     for (uint32_t i = 0; i < width; i++) {
         order[i] = (i + printer->query.computed.count) % width;
@@ -222,7 +222,7 @@ static struct relation finish_extension(struct printer *printer)
 struct relation plan_sqlite_values(struct compiler *compiler, struct relation input, node_list nodes)
 {
     struct printer printer = {.compiler = compiler};
-    print_add_table(&printer, input, NULL);
+    print_add_table(&printer, input, nullptr);
     print_nodes(&printer, "SELECT ", nodes, ", ");
     for (uint32_t i = 0; i < nodes.count; i++)
         add_computed(&printer, nodes.items[i]);
@@ -233,8 +233,8 @@ struct relation plan_sqlite_join(struct compiler *compiler, struct relation left
                                  enum join_how how, node_list conjuncts)
 {
     struct printer printer = {.compiler = compiler};
-    carry_table(&printer, print_add_table(&printer, left, NULL));
-    carry_table(&printer, print_add_table(&printer, right, NULL));
+    carry_table(&printer, print_add_table(&printer, left, nullptr));
+    carry_table(&printer, print_add_table(&printer, right, nullptr));
     print(&printer, "SELECT NULL");
     printer.query.carry_at = printer.query.sql.size;
     print(&printer, " FROM t0%st1", join_words(how - JOIN_INNER));
@@ -254,7 +254,7 @@ struct rows plan_sqlite_select(struct compiler *compiler, struct select *select,
 {
     struct printer printer = {.compiler = compiler};
     print_select(&printer, select, true);
-    node_list results = nodes_joined(compiler, select->output->columns, (node_list){0});
+    node_list results = nodes_joined(compiler, select->output->columns, (node_list){});
     for (uint32_t i = 0; i < results.count; i++)
         add_computed(&printer, results.items[i]);
     for (uint32_t i = 0; keep_text && i < results.count; i++) {

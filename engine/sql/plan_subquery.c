@@ -41,8 +41,8 @@ static bool untie(struct compiler *compiler, const struct node *node, struct unt
     if (!core || !core->from || select->whole || !is_separable(select) || !is_independent(core->from) ||
         core->group.count || core->having || !ignores_limit(node))
         return false;
-    node_list conjuncts = {0}, local = {0};
-    *out = (struct untied){0};
+    node_list conjuncts = {}, local = {};
+    *out = (struct untied){};
     node_split(compiler, core->where, &conjuncts);
     for (uint32_t i = 0; i < conjuncts.count; i++) {
         node_list *list = node_within(conjuncts.items[i], core->from) ? &local : &out->ties;
@@ -65,7 +65,7 @@ static bool can_join(struct compiler *compiler, const struct relation *outer, co
 {
     bool keyed = false;
     for (uint32_t i = 0; i < inner->ties.count; i++)
-        keyed |= plan_join_key(inner->ties.items[i], outer, &inner->rows, (struct node *[2]){0});
+        keyed |= plan_join_key(inner->ties.items[i], outer, &inner->rows, (struct node *[2]){});
     return keyed && can_all(inner->ties, nodes_joined(compiler, outer->columns, inner->rows.columns));
 }
 
@@ -79,7 +79,7 @@ static node_list tested_values(struct node *in)
 static node_list sort_ties(struct compiler *compiler, const struct relation *outer, const struct untied *inner,
                            node_list *keys)
 {
-    node_list others = {0};
+    node_list others = {};
     for (uint32_t i = 0; i < inner->ties.count; i++) {
         struct node *sides[2];
         if (plan_join_key(inner->ties.items[i], outer, &inner->rows, sides))
@@ -94,10 +94,10 @@ static node_list sort_ties(struct compiler *compiler, const struct relation *out
  * an item, it drops those that meet a summary of their list: a row for its nulls, and one for the rest. */
 static bool exclude(struct compiler *compiler, struct relation *input, struct untied list)
 {
-    node_list keys = {0}, compared = list.ties.items[list.ties.count - 1]->args;
+    node_list keys = {}, compared = list.ties.items[list.ties.count - 1]->args;
     if (sort_ties(compiler, input, &list, &keys).count)
         return false;
-    struct relation items = plan_group_by(compiler, list.rows, keys, (node_list){0}, true);
+    struct relation items = plan_group_by(compiler, list.rows, keys, (node_list){}, true);
     items.plan = compiler_need(compiler, spool_plan(compiler->arena, items.plan, compiler->err));
     *input = plan_join(compiler, *input, items, JOIN_ANTI, list.ties);
     items.plan = compiler_need(compiler, spool_again(compiler->arena, items.plan, compiler->err));
@@ -105,7 +105,7 @@ static bool exclude(struct compiler *compiler, struct relation *input, struct un
     list.ties.items[list.ties.count - 1] =
         node_binary(compiler, EXPR_OR, item_is_null, node_unary(compiler, EXPR_IS_NULL, compared.items[0]));
     *input =
-        plan_join(compiler, *input, plan_group_by(compiler, items, keys, (node_list){0}, true), JOIN_ANTI, list.ties);
+        plan_join(compiler, *input, plan_group_by(compiler, items, keys, (node_list){}, true), JOIN_ANTI, list.ties);
     return true;
 }
 
@@ -113,7 +113,7 @@ static bool filter_by_list(struct compiler *compiler, struct relation *input, st
 {
     struct select *select = in->select;
     node_list values = tested_values(in);
-    struct untied list = {0};
+    struct untied list = {};
     if (values.count != select->output->columns.count || (negated && values.count > 1) ||
         !can_all(values, input->columns))
         return false;
@@ -140,8 +140,8 @@ static bool filter_by_list(struct compiler *compiler, struct relation *input, st
  * stands beside the keys, each key needs only one row, and not a test of every pair. */
 static void keep_extremes(struct compiler *compiler, const struct relation *outer, struct untied *inner)
 {
-    node_list keys = {0}, others = sort_ties(compiler, outer, inner, &keys);
-    struct node *test = others.count == 1 ? others.items[0] : NULL, *sides[2];
+    node_list keys = {}, others = sort_ties(compiler, outer, inner, &keys);
+    struct node *test = others.count == 1 ? others.items[0] : nullptr, *sides[2];
     if (!test || !plan_join_sides(test, outer, &inner->rows, sides) || test->op < EXPR_LESS ||
         test->op > EXPR_GREATER_EQUAL || !translate_compare_plainly(compiler, sides[0], sides[1]))
         return;
@@ -160,7 +160,7 @@ static bool filter_by_join(struct compiler *compiler, struct relation *input, st
         return false;
     if (test->kind == NODE_IN_SELECT)
         return filter_by_list(compiler, input, test, negated);
-    struct untied inner = {0};
+    struct untied inner = {};
     if (!test->select->outer.count)
         inner.rows = relation_limit(compiler, plan_select(compiler, test->select, test->select->output), 0, 1);
     else if (!untie(compiler, test, &inner) || select_core(test->select)->aggregated ||
@@ -183,7 +183,7 @@ static struct relation filter_natively(struct compiler *compiler, struct relatio
 struct relation plan_filter(struct compiler *compiler, struct relation input, node_list conjuncts)
 {
     uint32_t width = input.columns.count;
-    node_list cheap = {0}, costly = {0}, last = {0};
+    node_list cheap = {}, costly = {}, last = {};
     for (uint32_t i = 0; i < conjuncts.count; i++) {
         node_list *list = translate_can(conjuncts.items[i], input.columns) ? &cheap : &costly;
         list_push(compiler, *list, conjuncts.items[i]);
@@ -204,7 +204,7 @@ static bool join_groups(struct compiler *compiler, struct relation *outer, const
     const struct expr **group_keys = compiler_new(compiler, const struct expr *, count);
     uint32_t *keys[2] = {compiler_new(compiler, uint32_t, count), compiler_new(compiler, uint32_t, count)};
     struct relation sides[2] = {*outer, plan_prepare(compiler, inner->rows, kept)};
-    node_list labels = {0};
+    node_list labels = {};
     for (uint32_t i = 0; i < count; i++) {
         struct node *key[2];
         const struct expr *exprs[2];
@@ -214,10 +214,10 @@ static bool join_groups(struct compiler *compiler, struct relation *outer, const
         keys[0][i] = relation_column(compiler, &sides[0], exprs[0]);
         keys[1][i] = i;
         group_keys[i] = exprs[1];
-        list_push(compiler, labels, NULL);
+        list_push(compiler, labels, nullptr);
     }
     sides[1] = plan_group(compiler, sides[1], group_keys, labels, kept, true);
-    *outer = plan_join_on(compiler, sides, keys, count, false, JOIN_LEFT, NULL);
+    *outer = plan_join_on(compiler, sides, keys, count, false, JOIN_LEFT, nullptr);
     return true;
 }
 
@@ -231,17 +231,17 @@ static void count_nothing(struct compiler *compiler, struct relation *joined, st
     const struct expr *args[] = {translate(compiler, call, joined), expr_constant(&compiler->builder, zero)};
     int position = node_position(joined->columns, call);
     relation_add(compiler, joined, compiler_need(compiler, expr_call(&compiler->builder, "coalesce", args, 2)), call);
-    joined->columns.items[position] = NULL;
+    joined->columns.items[position] = nullptr;
 }
 
-/* Gives the node that computes a correlated subquery from what is kept of its groups, or NULL. */
+/* Gives the node that computes a correlated subquery from what is kept of its groups, or nullptr. */
 static struct node *value_of_groups(struct compiler *compiler, struct node *subquery, node_list *kept)
 {
     struct core *core = select_core(subquery->select);
     struct node *value = core->results.items[0].node;
     if (subquery->kind == NODE_EXISTS) {
         if (core->aggregated)
-            return NULL;
+            return nullptr;
         struct node *count = node_count_rows(compiler, core);
         list_push(compiler, *kept, count);
         return node_unary(compiler, EXPR_IS_TRUE, count);
@@ -252,8 +252,8 @@ static struct node *value_of_groups(struct compiler *compiler, struct node *subq
         list_push(compiler, *kept, value);
     for (uint32_t i = 0; i < kept->count; i++)
         if (!node_within(kept->items[i], core->from))
-            return NULL;
-    return kept->count && (core->aggregated || node_reads_columns(value)) ? value : NULL;
+            return nullptr;
+    return kept->count && (core->aggregated || node_reads_columns(value)) ? value : nullptr;
 }
 
 /* A group's bare value is that of its first row, so ORDER BY only has to sort them. */
@@ -282,7 +282,7 @@ static void settle(struct compiler *compiler, struct relation *relation, struct 
 static void attach_correlated(struct compiler *compiler, struct relation *relation, struct node *subquery)
 {
     struct untied inner;
-    node_list kept = {0};
+    node_list kept = {};
     struct relation joined = *relation;
     if (!untie(compiler, subquery, &inner))
         return;
@@ -300,7 +300,7 @@ static void attach_correlated(struct compiler *compiler, struct relation *relati
 /* Gives every row the columns of a relation that has at most one. */
 static struct relation join_single_row(struct compiler *compiler, struct relation rows, struct relation single)
 {
-    return plan_join_on(compiler, (struct relation[]){rows, single}, (uint32_t *[2]){0}, 0, false, JOIN_LEFT, NULL);
+    return plan_join_on(compiler, (struct relation[]){rows, single}, (uint32_t *[2]){}, 0, false, JOIN_LEFT, nullptr);
 }
 
 /* A subquery that stands alone: its first value, or for EXISTS whether it has one. */
@@ -309,8 +309,8 @@ static void attach_first(struct compiler *compiler, struct relation *relation, s
     struct select *select = subquery->select;
     struct relation first = relation_limit(compiler, plan_select(compiler, select, select->output), 0, 1);
     if (subquery->kind == NODE_EXISTS)
-        first = plan_group_by(compiler, first, (node_list){0},
-                              (node_list){(struct node *[]){node_count_rows(compiler, NULL)}, 1}, true);
+        first = plan_group_by(compiler, first, (node_list){},
+                              (node_list){(struct node *[]){node_count_rows(compiler, nullptr)}, 1}, true);
     first.columns = (node_list){&subquery, 1};
     *relation = join_single_row(compiler, *relation, first);
 }
@@ -323,16 +323,16 @@ static void attach_list(struct compiler *compiler, struct relation *relation, st
     const struct expr *keys[2];
     plan_key_exprs(compiler, (struct node *[]){value, item}, &sides[0], &sides[1], keys);
     uint32_t columns[2] = {relation_column(compiler, &sides[0], keys[0]), 0};
-    struct relation items = plan_group(compiler, sides[1], &keys[1], (node_list){&item, 1}, (node_list){0}, true);
+    struct relation items = plan_group(compiler, sides[1], &keys[1], (node_list){&item, 1}, (node_list){}, true);
     items.plan = compiler_need(compiler, spool_plan(compiler->arena, items.plan, compiler->err));
     sides[1] = items;
     struct relation joined =
-        plan_join_on(compiler, sides, (uint32_t *[]){&columns[0], &columns[1]}, 1, false, JOIN_LEFT, NULL);
+        plan_join_on(compiler, sides, (uint32_t *[]){&columns[0], &columns[1]}, 1, false, JOIN_LEFT, nullptr);
 
     struct node *missed = node_unary(compiler, EXPR_IS_NULL, item), *has_null = node_aggregate(compiler, "max", missed);
     items.plan = compiler_need(compiler, spool_again(compiler->arena, items.plan, compiler->err));
     joined = join_single_row(compiler, joined,
-                             plan_group_by(compiler, items, (node_list){0}, (node_list){&has_null, 1}, true));
+                             plan_group_by(compiler, items, (node_list){}, (node_list){&has_null, 1}, true));
     struct node *in_doubt[] = {
         node_unary(compiler, EXPR_NOT, node_unary(compiler, EXPR_IS_NULL, has_null)),
         node_binary(compiler, EXPR_OR, has_null, node_unary(compiler, EXPR_IS_NULL, value)),
@@ -380,7 +380,7 @@ static void list_needed(struct compiler *compiler, struct node *node, const stru
 
 struct relation plan_prepare(struct compiler *compiler, struct relation input, node_list nodes)
 {
-    node_list needed = {0};
+    node_list needed = {};
     for (uint32_t i = 0; i < nodes.count; i++)
         if (node_has_subquery(nodes.items[i]))
             node_find(nodes.items[i], attach, &(struct attaching){compiler, &input});

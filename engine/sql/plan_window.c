@@ -75,9 +75,9 @@ static void place_aggregate(struct compiler *compiler, struct relation *relation
 {
     const struct expr_builder *builder = &compiler->builder;
     const struct expr *aggregate = translate_aggregate(compiler, node, relation), *filter = aggregate->filter;
-    const struct expr *operand = aggregate->arg_count ? aggregate->args[0] : NULL;
+    const struct expr *operand = aggregate->arg_count ? aggregate->args[0] : nullptr;
     if (operand && filter && operand->op != EXPR_COLUMN) /* it may fail on the other rows */
-        operand = compiler_need(compiler, expr_case(builder, NULL, (const struct expr *[]){filter, operand}, 2));
+        operand = compiler_need(compiler, expr_case(builder, nullptr, (const struct expr *[]){filter, operand}, 2));
     else if (filter)
         call->operands[1] =
             relation_column(compiler, relation, compiler_need(compiler, expr_unary(builder, EXPR_IS_TRUE, filter)));
@@ -118,7 +118,7 @@ static struct relation add_window(struct compiler *compiler, struct relation inp
     for (uint32_t i = 0; i < nodes.count; i++) {
         struct node *node = nodes.items[i];
         needed = nodes_joined(compiler, nodes_joined(compiler, needed, node->args),
-                              (node_list){&node->filter, node->filter != NULL});
+                              (node_list){&node->filter, node->filter != nullptr});
     }
     input = plan_prepare(compiler, input, needed);
     struct window_call *calls = compiler_new(compiler, struct window_call, nodes.count);
@@ -129,7 +129,7 @@ static struct relation add_window(struct compiler *compiler, struct relation inp
     for (; key.count < partition.count + order.count; key.count++) {
         uint32_t column = column_of(compiler, &input, needed.items[key.count]);
         key.parts[key.count] = plan_key_part(
-            &input, column, key.count < partition.count ? NULL : order.items[key.count - partition.count]);
+            &input, column, key.count < partition.count ? nullptr : order.items[key.count - partition.count]);
     }
     const struct schema *schema = &input.plan->schema;
     if (key_resolve(&key, &schema, 1, true, compiler->err) < 0)
@@ -140,7 +140,8 @@ static struct relation add_window(struct compiler *compiler, struct relation inp
             compiler, window_prune_plan(compiler->arena, input.plan, &options, nodes.items[0]->top, compiler->err));
     struct sort_options sorting = {.key = key, .limit = UINT64_MAX};
     if (key.count)
-        input.plan = compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, NULL, &sorting, compiler->err));
+        input.plan =
+            compiler_need(compiler, sort_plan(compiler->arena, &input.plan, 1, nullptr, &sorting, compiler->err));
     return append_calls(compiler, input, &options, nodes);
 }
 
@@ -153,7 +154,7 @@ static enum visit list_call(void *context, struct node *node)
 {
     struct finding *finding = context;
     if (node->over && node_position(finding->held, node) < 0 && node_position(finding->calls, node) < 0 &&
-        read_call(node, &(struct window_call){0}))
+        read_call(node, &(struct window_call){}))
         list_push(finding->compiler, finding->calls, node);
     return node->over || node->select ? VISIT_PAST : VISIT_INTO;
 }
@@ -161,11 +162,11 @@ static enum visit list_call(void *context, struct node *node)
 /* The last call goes first, so that the rows end in the order of the first, as in SQLite. */
 struct relation plan_windows(struct compiler *compiler, struct relation input, node_list nodes)
 {
-    struct finding finding = {compiler, input.columns, {0}};
+    struct finding finding = {compiler, input.columns, {}};
     for (uint32_t i = 0; i < nodes.count; i++)
         node_find(nodes.items[i], list_call, &finding);
     for (node_list waiting = finding.calls; waiting.count;) {
-        node_list together = {0}, later = {0};
+        node_list together = {}, later = {};
         for (uint32_t i = 0; i < waiting.count; i++) {
             bool fits =
                 together.count < WINDOW_MAX_CALLS && same_sort(waiting.items[i], waiting.items[waiting.count - 1]);

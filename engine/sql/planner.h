@@ -51,7 +51,7 @@ struct relation plan_compound(struct compiler *compiler, struct select *select);
 
 /* plan_from.c */
 
-/* The rows of a FROM, which may be NULL, for which all the conjuncts hold. */
+/* The rows of a FROM, which may be nullptr, for which all the conjuncts hold. */
 struct relation plan_from(struct compiler *compiler, struct source *from, node_list conjuncts);
 
 /* plan_rewrite.c */
@@ -74,7 +74,7 @@ bool plan_join_key(struct node *conjunct, const struct relation *left, const str
 /* The two sides of a key as expressions that are equal exactly when they compare equal. */
 void plan_key_exprs(struct compiler *compiler, struct node *sides[2], const struct relation *left,
                     const struct relation *right, const struct expr *out[2]);
-/* Joins natively on columns of the two, and on a condition (or NULL) that translate_can accepts. */
+/* Joins natively on columns of the two, and on a condition (or nullptr) that translate_can accepts. */
 struct relation plan_join_on(struct compiler *compiler, const struct relation sides[2], uint32_t *const keys[2],
                              uint32_t key_count, bool nulls_match, enum join_how how, struct node *condition);
 /* For a semi or anti join, all the conjuncts must pass translate_can. */
@@ -101,7 +101,7 @@ struct relation plan_single_row(struct compiler *compiler);
 
 /* A new list of the nodes of both. */
 node_list nodes_joined(struct compiler *compiler, node_list first, node_list second);
-/* The conjuncts under AND, or NULL. */
+/* The conjuncts under AND, or nullptr. */
 struct node *nodes_conjoined(struct compiler *compiler, node_list conjuncts);
 /* Finds or adds a column that holds an expression over the relation, and returns its position. */
 uint32_t relation_column(struct compiler *compiler, struct relation *relation, const struct expr *expr);

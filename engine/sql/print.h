@@ -10,7 +10,7 @@ struct printer {
     struct bridge_query query;
     LIST(struct printed_table {
         node_list columns;
-        const struct source *source; /* or NULL */
+        const struct source *source; /* or nullptr */
         /* The terms by which its rows are looked up. */
         name_list equal, ranged;
     })

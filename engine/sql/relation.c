@@ -5,7 +5,7 @@
 
 node_list nodes_joined(struct compiler *compiler, node_list first, node_list second)
 {
-    node_list both = {0};
+    node_list both = {};
     for (uint32_t i = 0; i < first.count + second.count; i++)
         list_push(compiler, both, i < first.count ? first.items[i] : second.items[i - first.count]);
     return both;
@@ -14,7 +14,7 @@ node_list nodes_joined(struct compiler *compiler, node_list first, node_list sec
 struct node *nodes_conjoined(struct compiler *compiler, node_list conjuncts)
 {
     if (conjuncts.count < 2)
-        return conjuncts.count ? conjuncts.items[0] : NULL;
+        return conjuncts.count ? conjuncts.items[0] : nullptr;
     uint32_t half = (conjuncts.count + 1) / 2;
     return node_binary(compiler, EXPR_AND, nodes_conjoined(compiler, (node_list){conjuncts.items, half}),
                        nodes_conjoined(compiler, (node_list){conjuncts.items + half, conjuncts.count - half}));
@@ -40,15 +40,15 @@ uint32_t relation_column(struct compiler *compiler, struct relation *relation, c
 {
     if (expr->op == EXPR_COLUMN)
         return expr->column;
-    relation_add(compiler, relation, expr, NULL);
+    relation_add(compiler, relation, expr, nullptr);
     return relation->columns.count - 1;
 }
 
 void relation_forget(struct compiler *compiler, struct relation *relation, uint32_t first)
 {
-    relation->columns = nodes_joined(compiler, relation->columns, (node_list){0});
+    relation->columns = nodes_joined(compiler, relation->columns, (node_list){});
     for (uint32_t i = first; i < relation->columns.count; i++)
-        relation->columns.items[i] = NULL;
+        relation->columns.items[i] = nullptr;
 }
 
 struct relation relation_limit(struct compiler *compiler, struct relation input, uint64_t offset, uint64_t limit)

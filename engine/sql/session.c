@@ -35,7 +35,7 @@ struct temporary {
 
 /* SQLite's count of its allocations puts one lock around them all, which the workers would fight over. It can be
  * turned off only before the first connection. */
-__attribute__((constructor)) static void configure_sqlite(void)
+[[gnu::constructor]] static void configure_sqlite()
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
@@ -75,9 +75,8 @@ static int temporary_size(sqlite3_file *file, sqlite3_int64 *size)
 }
 
 /* Nobody else sees the file and nothing outlives a crash, so there is nothing to lock or sync. */
-static int temporary_ignore(sqlite3_file *file, int level)
+static int temporary_ignore(sqlite3_file *, int)
 {
-    (void)file, (void)level;
     return SQLITE_OK;
 }
 
@@ -87,15 +86,13 @@ static int temporary_reserved(sqlite3_file *file, int *reserved)
     return temporary_ignore(file, 0);
 }
 
-static int temporary_control(sqlite3_file *file, int op, void *argument)
+static int temporary_control(sqlite3_file *, int, void *)
 {
-    (void)file, (void)op, (void)argument;
     return SQLITE_NOTFOUND;
 }
 
-static int temporary_no_traits(sqlite3_file *file)
+static int temporary_no_traits(sqlite3_file *)
 {
-    (void)file;
     return 0;
 }
 
@@ -117,7 +114,7 @@ static int open_temporary(sqlite3_vfs *vfs, const char *name, sqlite3_file *file
         .xDeviceCharacteristics = temporary_no_traits,
     };
     struct session *session = (struct session *)vfs;
-    file->pMethods = NULL;
+    file->pMethods = nullptr;
     int fd = name || !session->run ? -1 : file_open_temporary(session->run->control->spill_dir, &session->fault);
     if (fd < 0)
         return SQLITE_CANTOPEN;
@@ -151,17 +148,17 @@ static int should_stop(void *context)
 
 static struct session *session_of(sqlite3 *db)
 {
-    sqlite3_vfs *vfs = NULL;
+    sqlite3_vfs *vfs = nullptr;
     sqlite3_file_control(db, "main", SQLITE_FCNTL_VFS_POINTER, &vfs);
     return (struct session *)vfs;
 }
 
 static struct session *session_new(const struct rules *rules, struct run *run)
 {
-    const sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
-    struct session *session = usual ? malloc(sizeof *session) : NULL;
+    const sqlite3_vfs *usual = sqlite3_vfs_find(nullptr);
+    struct session *session = usual ? malloc(sizeof *session) : nullptr;
     if (!session)
-        return NULL;
+        return nullptr;
     *session = (struct session){.vfs = *usual, .rules = rules, .run = run};
     snprintf(session->name, sizeof session->name, "rowfs%p", (void *)session);
     session->vfs.zName = session->name;
@@ -182,16 +179,16 @@ static void session_free(struct session *session, sqlite3 *db)
 sqlite3 *session_open(const struct expr_connector *rules, struct run *run, struct error *err)
 {
     struct session *session = session_new((const struct rules *)rules, run);
-    sqlite3 *db = NULL;
+    sqlite3 *db = nullptr;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (!session || sqlite3_open_v2(run ? "" : ":memory:", &db, flags, session->name) != SQLITE_OK) {
         if (session)
             session_free(session, db);
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
-    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DDL, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DDL, 0, nullptr);
     sqlite3_limit(db, SQLITE_LIMIT_LENGTH, (int)(run ? memory_record_limit(run->control->budget) : 64 * MIB));
     if (run)
         sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, should_stop, session);
@@ -233,21 +230,21 @@ int session_execute(sqlite3 *db, struct error *err, const char *format, ...)
     va_end(arguments);
     if (!sql)
         return error_no_memory(err);
-    int status = sqlite3_exec(db, sql, NULL, NULL, NULL);
+    int status = sqlite3_exec(db, sql, nullptr, nullptr, nullptr);
     sqlite3_free(sql);
     return status == SQLITE_OK ? 0 : session_error(db, err);
 }
 
 static sqlite3 *open_for_functions(const struct expr_connector *rules, struct error *err)
 {
-    return session_open(rules, NULL, err);
+    return session_open(rules, nullptr, err);
 }
 
 const struct expr_connector *session_rules(struct arena *arena, bool may_vary, struct error *err)
 {
     struct rules *rules = arena_array(arena, struct rules, 1, err);
     if (!rules)
-        return NULL;
+        return nullptr;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     rules->connector =

@@ -8,9 +8,9 @@
 /* The rules of one query. Its sessions all see the same moment. */
 const struct expr_connector *session_rules(struct arena *arena, bool may_vary, struct error *err);
 
-/* An empty database. With a run it may outgrow memory; `run` may be NULL. */
+/* An empty database. With a run it may outgrow memory; `run` may be nullptr. */
 sqlite3 *session_open(const struct expr_connector *rules, struct run *run, struct error *err);
-/* Accepts NULL. Finalize its statements first. */
+/* Accepts nullptr. Finalize its statements first. */
 void session_close(sqlite3 *db);
 
 /* Where a callback of ours says why it failed a statement. */

@@ -20,7 +20,7 @@ struct spool {
 };
 
 struct filling {
-    struct spill *spill; /* NULL to check types only */
+    struct spill *spill; /* nullptr to check types only */
     struct turnstile gate;
 };
 
@@ -31,9 +31,8 @@ struct spool_stream {
     uint64_t offset, seq;
 };
 
-static int keep_chunk(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int keep_chunk(void *context, unsigned, struct chunk *chunk, struct error *err)
 {
-    (void)worker;
     struct filling *filling = context;
     struct block_header header = {chunk->size, chunk->rows};
     uint64_t offset;
@@ -59,7 +58,7 @@ static int fill(struct contents *contents, struct run *run, const struct want *w
     }
     if (checked)
         return 0;
-    struct filling filling = {.spill = contents->filled ? NULL : &contents->spill};
+    struct filling filling = {.spill = contents->filled ? nullptr : &contents->spill};
     if (filling.spill) {
         spill_close(filling.spill);
         if (spill_open(filling.spill, run, err) < 0)
@@ -75,7 +74,7 @@ static int fill(struct contents *contents, struct run *run, const struct want *w
 static int spool_next(struct stream *stream, unsigned worker, struct chunk **out, struct error *err)
 {
     struct spool_stream *self = (struct spool_stream *)stream;
-    struct block_header header = {0};
+    struct block_header header = {};
     pthread_mutex_lock(&self->lock);
     uint64_t start = self->offset + sizeof header, seq = self->seq++;
     int status = start < self->spill->size ? spill_read(self->spill, &header, sizeof header, self->offset, err) : 0;
@@ -102,14 +101,14 @@ static struct stream *spool_open(const struct plan *plan, struct run *run, const
 {
     struct contents *contents = ((const struct spool *)plan)->contents;
     struct spool_stream *self = run_array(run, struct spool_stream, 1, err);
-    uint32_t *fields = self ? run_array(run, uint32_t, count, err) : NULL;
+    uint32_t *fields = self ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields || fill(contents, run, wants, count, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         fields[i] = wants[i].column;
     self->stream = (struct stream){spool_next, spool_close, run, plan->schema.count, fields};
     self->spill = &contents->spill;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     return &self->stream;
 }
 
@@ -123,10 +122,10 @@ static const struct plan_ops spool_ops = {.name = "spool", .open = spool_open};
 struct plan *spool_plan(struct arena *arena, const struct plan *input, struct error *err)
 {
     struct spool *spool = plan_new(arena, sizeof *spool, &spool_ops, &input, 1, err);
-    struct contents *contents = spool ? arena_array(arena, struct contents, 1, err) : NULL;
+    struct contents *contents = spool ? arena_array(arena, struct contents, 1, err) : nullptr;
     if (!contents || !(contents->wants = arena_array(arena, struct want, input->schema.count, err)) ||
         arena_defer(arena, release_contents, contents, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < input->schema.count; i++)
         contents->wants[i] = (struct want){i, USE_TEXT};
     contents->input = input;
@@ -140,7 +139,7 @@ const struct plan *spool_again(struct arena *arena, const struct plan *plan, str
         return plan;
     struct spool *again = arena_array(arena, struct spool, 1, err);
     if (!again)
-        return NULL;
+        return nullptr;
     *again = *(const struct spool *)plan;
     again->plan.input_count = 0;
     return &again->plan;

@@ -36,7 +36,7 @@ static struct select *unwrap(const struct compiler *compiler, struct select *sel
     return wrapped ? select->with.items[0].select : select;
 }
 
-/* The untouched cell of a stored column, or the first of the merged ones that is not null; else NULL. */
+/* The untouched cell of a stored column, or the first of the merged ones that is not null; else nullptr. */
 static const struct expr *cell_of(struct compiler *compiler, const struct relation *relation, const struct node *node,
                                   struct type *type)
 {
@@ -44,11 +44,11 @@ static const struct expr *cell_of(struct compiler *compiler, const struct relati
         const struct expr *cells[] = {cell_of(compiler, relation, node->args.items[0], type),
                                       cell_of(compiler, relation, node->args.items[1], type)};
         return cells[0] && cells[1] ? compiler_need(compiler, expr_call(&compiler->builder, "coalesce", cells, 2))
-                                    : NULL;
+                                    : nullptr;
     }
     int index = node_is_stored(node) ? node_position(relation->columns, node) : -1;
     if (index < 0)
-        return NULL;
+        return nullptr;
     *type = type_unify(type, &relation->plan->schema.columns[index].type);
     return compiler_need(compiler,
                          expr_column(&compiler->builder, index, &(struct column){node->name, .type.kind = TYPE_TEXT}));
@@ -57,14 +57,14 @@ static const struct expr *cell_of(struct compiler *compiler, const struct relati
 /* Whether a result is a named input's column, whose source text the relation has or is now given. */
 static bool keep_text(struct compiler *compiler, struct relation *relation, struct node *node)
 {
-    struct type type = {0};
-    const struct expr *merged = node->merges ? cell_of(compiler, relation, node, &type) : NULL;
+    struct type type = {};
+    const struct expr *merged = node->merges ? cell_of(compiler, relation, node, &type) : nullptr;
     if (!merged)
         return node_is_stored(node);
     int sorted = node_position(relation->columns, node); /* as a value, for ORDER BY */
     relation_add(compiler, relation, merged, node);
     if (sorted >= 0)
-        relation->columns.items[sorted] = NULL;
+        relation->columns.items[sorted] = nullptr;
     relation->plan->schema.columns[relation->columns.count - 1].type = type;
     return true;
 }
@@ -104,9 +104,9 @@ static int compile(struct arena *arena, const struct sql_query *query, void (*wo
 const struct plan *sql_plan(struct arena *arena, const struct sql_query *query, const struct schema **observed,
                             struct error *err)
 {
-    struct compiled compiled = {0};
+    struct compiled compiled = {};
     if (compile(arena, query, compile_query, &compiled, err) < 0)
-        return NULL;
+        return nullptr;
     *observed = compiled.observed;
     return compiled.plan;
 }
@@ -121,7 +121,7 @@ static const struct plan *open_input(void *input, const char *name, struct error
     if (strcmp(name, "input") == 0)
         return input;
     error_set(err, EINVAL, "a condition cannot read the table '%s'", name);
-    return NULL;
+    return nullptr;
 }
 
 static void compile_violations(struct compiler *compiler, void *context)
@@ -146,5 +146,5 @@ const struct plan *sql_plan_violations(struct arena *arena, const struct plan *i
     struct sql_query query = {.may_vary = may_vary, .catalog = {open_input, (void *)input}};
     struct violations violations = {.condition = condition};
     query.text = arena_printf(arena, err, "SELECT * FROM input WHERE NOT (%s\n)", condition);
-    return query.text && compile(arena, &query, compile_violations, &violations, err) == 0 ? violations.plan : NULL;
+    return query.text && compile(arena, &query, compile_violations, &violations, err) == 0 ? violations.plan : nullptr;
 }

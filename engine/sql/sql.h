@@ -9,8 +9,8 @@ enum sql_verb { SQL_CREATE_VIEW, SQL_DROP_VIEW, SQL_QUERY };
 
 struct sql_statement {
     enum sql_verb verb;
-    const char *name;           /* unquoted; `pay.tsv` needs no quotes. NULL for a query */
-    const char *query;          /* with no final ';'. A view's column list is folded into it. NULL for a drop */
+    const char *name;           /* unquoted; `pay.tsv` needs no quotes. nullptr for a query */
+    const char *query;          /* with no final ';'. A view's column list is folded into it. nullptr for a drop */
     bool if_exists, if_missing; /* IF EXISTS, IF NOT EXISTS */
 };
 
@@ -27,11 +27,11 @@ struct sql_catalog {
 
 struct sql_query {
     const char *text;
-    const json_t *params; /* a list for ?, an object for :name, or NULL */
+    const json_t *params; /* a list for ?, an object for :name, or nullptr */
     bool bare_strings;
     bool may_vary; /* the clock and random() are allowed */
     struct sql_catalog catalog;
-    /* An object that lasts through all the attempts at one computation, or NULL. Where the consumer depends on the
+    /* An object that lasts through all the attempts at one computation, or nullptr. Where the consumer depends on the
      * type of a computed column, the guess is checked, and a wrong one is corrected here for the redo. */
     json_t *learned;
 };

@@ -10,7 +10,7 @@ struct reading {
 
 static const char *parse_view_name(struct parser *parser)
 {
-    struct text name = {0};
+    struct text name = {};
     text_add(parser->compiler, &name, "%s", parse_name(parser));
     while (parser_accept(parser, "."))
         text_add(parser->compiler, &name, ".%s", parse_name(parser));
@@ -33,7 +33,7 @@ static const char *cut_query(struct parser *parser)
 
 static const char *rename_columns(struct compiler *compiler, const char *query, name_list columns)
 {
-    struct text text = {0};
+    struct text text = {};
     text_add(compiler, &text, STATEMENT_HEAD);
     for (uint32_t i = 0; i < columns.count; i++)
         text_add(compiler, &text, "%s\"%w\"", i ? ", " : "", columns.items[i]);
@@ -57,7 +57,7 @@ static void parse_create(struct parser *parser, struct sql_statement *statement)
     if (statement->if_missing)
         parser_expect(parser, "EXISTS");
     statement->name = parse_view_name(parser);
-    name_list columns = token_is(parser->token, "(") ? parse_names(parser) : (name_list){0};
+    name_list columns = token_is(parser->token, "(") ? parse_names(parser) : (name_list){};
     parser_expect(parser, "AS");
     statement->query = cut_query(parser);
     if (columns.count)

@@ -32,7 +32,7 @@ const struct binary_operator binary_operators[] = {
     {"||", EXPR_CONCAT, PRECEDENCE_CONCAT},
     {"->", EXPR_CALL, PRECEDENCE_CONCAT},
     {"->>", EXPR_CALL, PRECEDENCE_CONCAT},
-    {0},
+    {},
 };
 
 struct node *node_make(struct compiler *compiler, enum node_kind kind)
@@ -106,8 +106,7 @@ struct node *node_count_rows(struct compiler *compiler, const struct core *core)
 bool node_integer(const struct node *node, bool params, int64_t *out)
 {
     if (node_is(node, EXPR_PLUS) || node_is(node, EXPR_NEGATE))
-        return node_integer(node->args.items[0], params, out) &&
-               (node->op == EXPR_PLUS || !__builtin_sub_overflow(0, *out, out));
+        return node_integer(node->args.items[0], params, out) && (node->op == EXPR_PLUS || !ckd_sub(out, 0, *out));
     if (node->kind == NODE_PARAMETER && params && node->value.class == SQL_CLASS_INTEGER) {
         *out = node->value.integer;
         return true;
@@ -200,46 +199,43 @@ bool node_is_stored(const struct node *node)
 
 bool node_reads_columns(struct node *node)
 {
-    return !node_within(node, NULL);
+    return !node_within(node, nullptr);
 }
 
-static enum visit find_varying(void *context, struct node *node)
+static enum visit find_varying(void *, struct node *node)
 {
-    (void)context;
     return node->varies ? VISIT_FOUND : VISIT_INTO;
 }
 
 bool node_varies(struct node *node)
 {
-    return node_find(node, find_varying, NULL);
+    return node_find(node, find_varying, nullptr);
 }
 
-static enum visit find_subquery(void *context, struct node *node)
+static enum visit find_subquery(void *, struct node *node)
 {
-    (void)context;
     return node->select ? VISIT_FOUND : VISIT_INTO;
 }
 
 bool node_has_subquery(struct node *node)
 {
-    return node_find(node, find_subquery, NULL);
+    return node_find(node, find_subquery, nullptr);
 }
 
-static enum visit find_window(void *context, struct node *node)
+static enum visit find_window(void *, struct node *node)
 {
-    (void)context;
     return node->over ? VISIT_FOUND : VISIT_INTO;
 }
 
 bool node_has_window(struct node *node)
 {
-    return node_find(node, find_window, NULL);
+    return node_find(node, find_window, nullptr);
 }
 
 /* (k AND a) OR (k AND b) implies k, which may be a join's only key. */
 static void split_common(struct compiler *compiler, const struct node *either, node_list *conjuncts)
 {
-    node_list left = {0}, right = {0};
+    node_list left = {}, right = {};
     node_split(compiler, either->args.items[0], &left);
     node_split(compiler, either->args.items[1], &right);
     for (uint32_t i = 0; i < left.count; i++)
@@ -261,5 +257,5 @@ void node_split(struct compiler *compiler, struct node *condition, node_list *co
 
 struct core *select_core(const struct select *select)
 {
-    return select->cores.count == 1 && !select->cores.items[0]->rows.count ? select->cores.items[0] : NULL;
+    return select->cores.count == 1 && !select->cores.items[0]->rows.count ? select->cores.items[0] : nullptr;
 }

@@ -8,7 +8,7 @@ enum node_kind {
     NODE_STAR,   /* likewise */
     NODE_COLUMN, /* each column of a source has exactly one node */
     NODE_NUMBER, /* as written, in `text` */
-    NODE_VALUE,  /* NULL, TRUE, FALSE, a string or a blob */
+    NODE_VALUE,  /* nullptr, TRUE, FALSE, a string or a blob */
     NODE_PARAMETER,
     NODE_UNARY,
     NODE_BINARY,
@@ -194,12 +194,12 @@ static inline bool node_compares(const struct node *node)
 bool node_integer(const struct node *node, bool params, int64_t *out);
 /* Whether both always give the same value. A name that is not bound equals a column of that name. */
 bool node_equal(const struct node *a, const struct node *b);
-/* The position of an equal node, or -1. Items may be NULL. */
+/* The position of an equal node, or -1. Items may be nullptr. */
 int node_position(node_list nodes, const struct node *node);
 
 enum visit { VISIT_INTO, VISIT_PAST, VISIT_FOUND };
 typedef enum visit node_visit_fn(void *context, struct node *node);
-/* Visits a tree, which may be NULL, parents first, and returns whether anything was found. Of a subquery it sees
+/* Visits a tree, which may be nullptr, parents first, and returns whether anything was found. Of a subquery it sees
  * only the outer columns. */
 bool node_find(struct node *node, node_visit_fn *visit, void *context);
 bool node_reads_columns(struct node *node);
@@ -210,9 +210,9 @@ bool node_has_subquery(struct node *node);
 bool node_has_window(struct node *node);
 /* Whether every column that the node reads is from within this source, and every aggregate is over its rows. */
 bool node_within(struct node *node, const struct source *source);
-/* Appends conditions that all hold exactly when this one does. The condition may be NULL. */
+/* Appends conditions that all hold exactly when this one does. The condition may be nullptr. */
 void node_split(struct compiler *compiler, struct node *condition, node_list *conjuncts);
 
-/* The only core of a select that is neither compound nor VALUES, else NULL. */
+/* The only core of a select that is neither compound nor VALUES, else nullptr. */
 struct core *select_core(const struct select *select);
 #endif

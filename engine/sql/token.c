@@ -136,7 +136,7 @@ bool token_is_reserved(struct token token)
         "INDEX",   "INSERT",  "INTERSECT",  "INTO",   "IS",      "ISNULL",        "JOIN",    "LIMIT",      "NOT",
         "NOTHING", "NOTNULL", "NULL",       "ON",     "OR",      "ORDER",         "PRIMARY", "REFERENCES", "RETURNING",
         "SELECT",  "SET",     "TABLE",      "THEN",   "TO",      "TRANSACTION",   "UNION",   "UNIQUE",     "UPDATE",
-        "USING",   "VALUES",  "WHEN",       "WHERE",  NULL};
+        "USING",   "VALUES",  "WHEN",       "WHERE",  nullptr};
     return token_among(token, reserved);
 }
 
@@ -146,7 +146,7 @@ size_t token_unquote(struct token token, char *to)
     size_t size = 0;
     if (token.kind == TOKEN_BLOB) {
         for (const char *at = text + 2; at < last; at += 2)
-            to[size++] = (char)strtol((char[]){at[0], at[1], '\0'}, NULL, 16);
+            to[size++] = (char)strtol((char[]){at[0], at[1], '\0'}, nullptr, 16);
     } else if (token.kind == TOKEN_QUOTED || token.kind == TOKEN_STRING) {
         for (const char *at = text + 1; at < last; at += 1 + (*at == *last))
             to[size++] = *at;

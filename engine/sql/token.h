@@ -31,7 +31,7 @@ static inline const char *token_end(struct token token)
 
 /* Whether it is this symbol, or this word in any case. */
 bool token_is(struct token token, const char *text);
-/* The same for any of a list that ends with NULL. */
+/* The same for any of a list that ends with nullptr. */
 bool token_among(struct token token, const char *const *texts);
 /* Whether it is a keyword that cannot be a name without quotes. */
 bool token_is_reserved(struct token token);

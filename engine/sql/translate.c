@@ -50,11 +50,11 @@ static const struct expr *construct(const struct expr_builder *builder, const st
     case NODE_IN_LIST:
         return expr_in(builder, args[0], args + 1, count - 1);
     case NODE_CASE:
-        return expr_case(builder, node->has_base ? args[0] : NULL, args + node->has_base, count - node->has_base);
+        return expr_case(builder, node->has_base ? args[0] : nullptr, args + node->has_base, count - node->has_base);
     case NODE_CAST:
         return expr_cast(builder, args[0], span_of(node->name));
     case NODE_CALL:
-        return construct_call(builder, node, args, NULL);
+        return construct_call(builder, node, args, nullptr);
     default:
         return expr_constant(builder, node->value);
     }
@@ -100,7 +100,7 @@ const struct expr *translate(struct compiler *compiler, struct node *node, const
 
 const struct expr *translate_aggregate(struct compiler *compiler, struct node *call, const struct relation *relation)
 {
-    const struct expr *filter = call->filter ? translate(compiler, call->filter, relation) : NULL;
+    const struct expr *filter = call->filter ? translate(compiler, call->filter, relation) : nullptr;
     return compiler_need(compiler,
                          construct_call(&compiler->builder, call, translate_args(compiler, call, relation), filter));
 }

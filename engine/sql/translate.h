@@ -3,7 +3,7 @@
 #define ROWFS_TRANSLATE_H
 #include "engine/sql/syntax.h"
 
-/* A plan, and the node whose values each of its columns holds (or NULL). Every stage of a query maps one relation to
+/* A plan, and the node whose values each of its columns holds (or nullptr). Every stage of a query maps one relation to
  * the next, on either engine, and a node that a relation holds is read rather than computed. */
 struct relation {
     const struct plan *plan;

@@ -55,14 +55,14 @@ static struct stream *typed_open(const struct plan *plan, struct run *run, const
     if (wrong > 0)
         error_set(err, ERROR_REDO, "a computed column has another type than was guessed");
     stream_close(stream);
-    return NULL;
+    return nullptr;
 }
 
 static const struct plan_ops typed_ops = {.name = "check types", .open = typed_open};
 
 const bool *typed_guesses(const struct plan *plan)
 {
-    return plan->ops == &typed_ops ? ((const struct typed *)plan)->guessed : NULL;
+    return plan->ops == &typed_ops ? ((const struct typed *)plan)->guessed : nullptr;
 }
 
 const struct plan *typed_over(struct arena *arena, const struct plan *plan, const struct plan *result,
@@ -70,11 +70,11 @@ const struct plan *typed_over(struct arena *arena, const struct plan *plan, cons
 {
     struct typed *typed = plan_new(arena, sizeof *typed, &typed_ops, &result, 1, err);
     if (!typed)
-        return NULL;
+        return nullptr;
     const struct plan **inputs = typed->plan.inputs;
     *typed = *(const struct typed *)plan;
     typed->plan.inputs = inputs;
-    return (typed->spool = spool_plan(arena, result, err)) ? &typed->plan : NULL;
+    return (typed->spool = spool_plan(arena, result, err)) ? &typed->plan : nullptr;
 }
 
 const struct plan *typed_plan(struct arena *arena, const struct plan *result, const struct schema *observed,
@@ -82,10 +82,10 @@ const struct plan *typed_plan(struct arena *arena, const struct plan *result, co
 {
     uint32_t count = result->schema.count;
     struct typed *typed = plan_new(arena, sizeof *typed, &typed_ops, &result, 1, err);
-    struct column *columns = typed ? arena_array(arena, struct column, count, err) : NULL;
+    struct column *columns = typed ? arena_array(arena, struct column, count, err) : nullptr;
     if (!columns || !(typed->guessed = arena_array(arena, bool, count, err)) ||
         !(typed->spool = spool_plan(arena, result, err)))
-        return NULL;
+        return nullptr;
     bool in_doubt = false;
     for (uint32_t i = 0; i < count; i++) {
         columns[i] = result->schema.columns[i];

@@ -9,7 +9,7 @@
  * as in struct sql_query. Returns `result` itself if no type is in doubt. */
 const struct plan *typed_plan(struct arena *arena, const struct plan *result, const struct schema *observed,
                               const bool *computed, json_t *learned, struct error *err);
-/* For each column of a plan, whether its type is such a guess; NULL if the plan is of another operator. */
+/* For each column of a plan, whether its type is such a guess; nullptr if the plan is of another operator. */
 const bool *typed_guesses(const struct plan *plan);
 /* The same check over another plan that gives the same rows, and fills in the same `observed`. */
 const struct plan *typed_over(struct arena *arena, const struct plan *plan, const struct plan *result,

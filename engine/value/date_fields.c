@@ -259,7 +259,7 @@ static bool take_day(struct spelling *rest, struct date_fields *out)
 bool date_fields_read(struct span text, struct date_fields *out)
 {
     struct spelling rest = {text.data, text.data + text.size};
-    *out = (struct date_fields){0};
+    *out = (struct date_fields){};
     if (!take_day(&rest, out))
         return false;
     if (rest.at == rest.end || out->date.has_time)
@@ -314,7 +314,7 @@ static char format_next(struct format *format, char *literal)
 
 static bool take_field(struct spelling *rest, char letter, struct date_fields *out)
 {
-    out->date.has_time |= strchr("HIklT", letter) != NULL;
+    out->date.has_time |= strchr("HIklT", letter) != nullptr;
     switch (letter) {
     case 'Y':
         return take_year(rest, 4, out) == 4;
@@ -394,7 +394,7 @@ bool date_format_is_day_first(const char *format)
 
 int date_check_format(const char *format, struct error *err)
 {
-    bool known = strlen(format) < sizeof((struct type){0}.date_format) && format_find(format, "YyF");
+    bool known = strlen(format) < sizeof((struct type){}.date_format) && format_find(format, "YyF");
     for (struct format pattern = format_open(format); known && *pattern.at;) {
         char literal, letter = format_next(&pattern, &literal);
         known = !letter || strchr("YymbBhdeaAHIklMSfpFTzZ", letter);

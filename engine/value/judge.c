@@ -167,7 +167,7 @@ static uint32_t date_facts(struct span cell, struct span text, const char *forma
 
 static const char *format_of(const struct judge_hints *hints)
 {
-    return hints->date_format && hints->date_format[0] ? hints->date_format : NULL;
+    return hints->date_format && hints->date_format[0] ? hints->date_format : nullptr;
 }
 
 static bool has_digit(struct span text)
@@ -194,11 +194,11 @@ void judge_cell(struct evidence *evidence, const struct judge_hints *hints, stru
     } else if (format) {
         facts = number_facts(cell, text) | date_facts(cell, text, format);
     } else if (evidence->seen & SEEN_DATE) {
-        facts = date_facts(cell, text, NULL);
+        facts = date_facts(cell, text, nullptr);
         facts |= facts & SEEN_DATE ? NOT_NUMBER : number_facts(cell, text);
     } else {
         facts = number_facts(cell, text);
-        facts |= facts & SEEN_NUMBER ? NOT_DATE : date_facts(cell, text, NULL);
+        facts |= facts & SEEN_NUMBER ? NOT_DATE : date_facts(cell, text, nullptr);
     }
     evidence->seen |= facts;
     evidence->values++;
@@ -206,7 +206,7 @@ void judge_cell(struct evidence *evidence, const struct judge_hints *hints, stru
     evidence->dates += !!(facts & SEEN_DATE);
 }
 
-#define LETTER(letter) ((letter)&31)
+#define LETTER(letter) ((letter) & 31)
 #define BIT(letter) (1u << LETTER(letter))
 
 /* Counts as plain the cells that start with a letter, but not as a month, a weekday or a null marker does. */
@@ -385,7 +385,7 @@ struct type judge_verdict(const struct evidence *evidence, const struct judge_hi
 
 bool judge_cell_fits(struct span cell, const struct judge_hints *hints)
 {
-    struct evidence evidence = {0};
+    struct evidence evidence = {};
     judge_cell(&evidence, hints, cell);
     return !hints->forced || judge_verdict(&evidence, hints).kind == hints->forced;
 }

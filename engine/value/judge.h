@@ -37,6 +37,6 @@ bool judge_cell_fits(struct span cell, const struct judge_hints *hints);
 bool judge_holds(const struct type *assumed, const struct type *found, enum use use);
 /* Fails for an ambiguous column, naming the option that settles it. */
 int judge_refuse_ambiguous(const struct column *column, struct error *err);
-/* NA, N/A, NULL, NaN and \N, in any case, and spaces alone: null in a column that is otherwise numbers or dates. */
+/* NA, N/A, nullptr, NaN and \N, in any case, and spaces alone: null in a column that is otherwise numbers or dates. */
 bool judge_is_null_marker(struct span cell);
 #endif

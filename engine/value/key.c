@@ -19,7 +19,7 @@ static unsigned bit(enum type_kind kind)
 static struct meeting meet(const struct key *keys, size_t count, uint32_t index)
 {
     struct meeting meeting = {.same_doubt = true};
-    const struct type *first = NULL;
+    const struct type *first = nullptr;
     for (size_t input = 0; input < count; input++) {
         const struct type *type = &keys[input].parts[index].type;
         if (type->kind == TYPE_EMPTY)
@@ -78,7 +78,7 @@ static enum use choose_use(const struct key_part *part, enum key_mode asked, con
 static int resolve_part(struct key *keys, const struct schema *const *schemas, size_t count, uint32_t index,
                         bool ordering, struct error *err)
 {
-    struct key_part asked = {0};
+    struct key_part asked = {};
     for (size_t input = 0; input < count; input++) {
         struct key_part *part = &keys[input].parts[index];
         if (part->mode != KEY_AUTO && asked.mode != KEY_AUTO && part->mode != asked.mode)
@@ -89,7 +89,7 @@ static int resolve_part(struct key *keys, const struct schema *const *schemas, s
         asked.ignore_case |= part->ignore_case;
         asked.trim |= part->trim;
         bool present = part->column < schemas[input]->count;
-        part->type = present ? schemas[input]->columns[part->column].type : (struct type){0};
+        part->type = present ? schemas[input]->columns[part->column].type : (struct type){};
     }
     struct meeting meeting = meet(keys, count, index);
     for (size_t input = 0; input < count; input++) {
@@ -121,12 +121,12 @@ json_t *key_describe(const struct key *key, const struct schema *schema)
 {
     json_t *parts = json_array();
     for (const struct key_part *part = key->parts; part < key->parts + key->count; part++) {
-        const char *name = part->column < schema->count ? schema->columns[part->column].name : NULL;
+        const char *name = part->column < schema->count ? schema->columns[part->column].name : nullptr;
         json_array_append_new(
-            parts,
-            json_pack("{s:s?, s:s, s:o*, s:o*, s:o*, s:s*}", "column", name, "as", mode_names[part->mode],
-                      "ignore_case", part->ignore_case ? json_true() : NULL, "trim", part->trim ? json_true() : NULL,
-                      "desc", part->descending ? json_true() : NULL, "nulls", part->nulls_first ? "first" : NULL));
+            parts, json_pack("{s:s?, s:s, s:o*, s:o*, s:o*, s:s*}", "column", name, "as", mode_names[part->mode],
+                             "ignore_case", part->ignore_case ? json_true() : nullptr, "trim",
+                             part->trim ? json_true() : nullptr, "desc", part->descending ? json_true() : nullptr,
+                             "nulls", part->nulls_first ? "first" : nullptr));
     }
     return parts;
 }

@@ -59,7 +59,7 @@ static char *put_folded(char *to, const char **at, const char *end)
     utf8proc_int32_t point, folded[4];
     utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*at, end - *at, &point), count = 0;
     if (size > 0)
-        count = utf8proc_decompose_char(point, folded, COUNT_OF(folded), UTF8PROC_CASEFOLD, NULL);
+        count = utf8proc_decompose_char(point, folded, COUNT_OF(folded), UTF8PROC_CASEFOLD, nullptr);
     if (count <= 0 || (size_t)count > COUNT_OF(folded)) {
         *to = *(*at)++;
         return to + 1;
@@ -222,7 +222,7 @@ static char *put_sql(char *to, const struct key_part *part, struct span cell)
     char *scratch = to + key_bound(part, cell.size) - cell.size - DATE_ISO_MAX;
     struct sql_value value = sql_value_read(cell, &part->type, scratch);
     if (value.class == SQL_CLASS_NULL)
-        return NULL;
+        return nullptr;
     if (value.class == SQL_CLASS_REAL)
         return put_sql_number(to, value.real, 0);
     if (value.class == SQL_CLASS_INTEGER) {
@@ -263,13 +263,13 @@ static bool parse_number(struct span cell, const struct type *type, struct numbe
            (type->kind == TYPE_TEXT && number_parse(cell, &(struct type){.decimal_comma = !type->decimal_comma}, out));
 }
 
-/* Returns NULL for a null. */
+/* Returns nullptr for a null. */
 static char *put_value(char *to, const struct key_part *part, struct span cell)
 {
     struct number number;
     struct date date;
     if (key_is_null(part, cell))
-        return NULL;
+        return nullptr;
     if (part->mode == KEY_SQL)
         return put_sql(to, part, cell);
     struct span text = content(part, cell), parsed = part->trim && !cell_is_quoted(text) ? text : cell;

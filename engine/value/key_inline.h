@@ -90,7 +90,7 @@ ALWAYS_INLINE size_t key_whole_size(const char *digits)
     return size + (size_t)__builtin_ctzll(others) / 8;
 }
 
-/* The next two return NULL for a cell that needs the general way. */
+/* The next two return nullptr for a cell that needs the general way. */
 ALWAYS_INLINE char *key_put_plain_decimal(char *to, struct span cell, uint64_t turn)
 {
     static const uint64_t scale[KEY_DECIMALS] = {1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8,
@@ -100,7 +100,7 @@ ALWAYS_INLINE char *key_put_plain_decimal(char *to, struct span cell, uint64_t t
     size_t size = cell.size - negative, point = key_whole_size(digits);
     size_t places = point < size ? size - point - 1 : 0;
     if (unlikely(point - 1 >= KEY_WHOLE_DIGITS || places > KEY_DECIMALS))
-        return NULL;
+        return nullptr;
     uint64_t whole = (uint64_t)integer_parse_plain((struct span){digits, point}), decimals = 0;
     if (places)
         decimals = (uint64_t)integer_parse_plain((struct span){digits + point + 1, places}) * scale[places - 1];
@@ -127,7 +127,7 @@ ALWAYS_INLINE char *key_put_plain_text(char *to, struct span cell, uint64_t turn
     if (unlikely(escapes | key_bytes_below(low, 2) | key_bytes_below(high, 2)))
         for (done = escapes ? 0 : done; done < cell.size; done++) /* it may have been a byte after the cell */
             if ((uint8_t)cell.data[done] < 2)
-                return NULL;
+                return nullptr;
     to[cell.size] = (char)turn;
     return to + cell.size + 1;
 }
@@ -136,7 +136,7 @@ ALWAYS_INLINE char *key_put_plain_text(char *to, struct span cell, uint64_t turn
 ALWAYS_INLINE char *key_put(char *to, const struct key_part *part, enum key_path path, struct span cell)
 {
     uint64_t turn = -(uint64_t)part->descending;
-    char *end = NULL;
+    char *end = nullptr;
     if (unlikely(!cell.size)) {
         *to = (char)(part->nulls_first ? KEY_TAG_NULL_FIRST : KEY_TAG_NULL_LAST);
         return to + 1;

@@ -153,7 +153,7 @@ double number_to_double(const struct number *number)
         text[count++] = inexact ? '1' : '0';
         text[count++] = 'e';
         *integer_print(text + count, exponent - 1) = '\0';
-        value = strtod(text, NULL);
+        value = strtod(text, nullptr);
     }
     return number->negative ? -value : value;
 }
@@ -196,7 +196,7 @@ char *integer_print(char *to, int64_t value)
     return end;
 }
 
-/* Most values were typed with few digits. Scaling finds those exactly, ten times as fast as printf. Else NULL. */
+/* Most values were typed with few digits. Scaling finds those exactly, ten times as fast as printf. Else nullptr. */
 static char *print_short_real(char *to, double size, bool single)
 {
     for (size_t decimals = 0; size * powers[decimals] < (single ? 1e7 : 1e15) && decimals <= 10; decimals++) {
@@ -209,7 +209,7 @@ static char *print_short_real(char *to, double size, bool single)
         *point = '.';
         return end;
     }
-    return NULL;
+    return nullptr;
 }
 
 static char *print_real(char *to, double value, bool single)
@@ -221,13 +221,13 @@ static char *print_real(char *to, double value, bool single)
     double size = fabs(value);
     if (isinf(size))
         return mempcpy(to, "Infinity", 8);
-    char *end = size >= 1e-4 || size == 0 ? print_short_real(to, size, single) : NULL;
+    char *end = size >= 1e-4 || size == 0 ? print_short_real(to, size, single) : nullptr;
     if (end)
         return end;
     bool subnormal = size < (single ? FLT_MIN : DBL_MIN);
     for (int digits = subnormal ? 1 : single ? FLT_DIG : DBL_DIG;; digits++) {
         end = to + snprintf(to, REAL_TEXT_MAX - 1, "%.*g", digits, size);
-        if (digits == DBL_DECIMAL_DIG || (single ? strtof(to, NULL) : strtod(to, NULL)) == size)
+        if (digits == DBL_DECIMAL_DIG || (single ? strtof(to, nullptr) : strtod(to, nullptr)) == size)
             return strpbrk(to, ".e") ? end : mempcpy(end, ".0", 2);
     }
 }

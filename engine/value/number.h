@@ -47,7 +47,7 @@ ALWAYS_INLINE char *two_digits_print(char *to, unsigned value)
 ALWAYS_INLINE uint64_t digits_value(const char *end, size_t count)
 {
     if (count - 1 >= 8)
-        __builtin_unreachable();
+        unreachable();
     uint64_t word = load64(end - 8) & (UINT64_C(0x0f0f0f0f0f0f0f0f) << (64 - 8 * count));
     word = (word * 2561) >> 8 & 0x00ff00ff00ff00ff;
     word = (word * 6553601) >> 16 & 0x0000ffff0000ffff;

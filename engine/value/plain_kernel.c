@@ -18,7 +18,7 @@ static const uint32_t *first_bound(const struct sifting *sifting)
  * before subtracting keeps a borrow inside its slot. */
 ALWAYS_INLINE void sift_slots(struct sifting *sifting, const unsigned slot, bool any_length)
 {
-    char slots[SIFT_ROWS * 32 + 64] __attribute__((aligned(64)));
+    alignas(64) char slots[SIFT_ROWS * 32 + 64];
     const char *text = sifting->chunk->text;
     const uint32_t *bound = first_bound(sifting);
     const size_t width = sifting->chunk->width, size = (size_t)sifting->rows * slot;
@@ -120,7 +120,7 @@ void SIMD_NAME(sift_dates)(struct sifting *sifting)
     for (size_t row = rows; row % LANES; row++)
         years[row] = months[row] = days[row] = separator;
 
-    lanes plain = {0}, any_doubt = {0};
+    lanes plain = {}, any_doubt = {};
     for (size_t row = 0; row < rows; row += LANES) {
         words year = *(words *)(years + row), month = *(words *)(months + row) ^ 0x2d30302d;
         words day = *(words *)(days + row) ^ (separator << 24 | 0x30302d);

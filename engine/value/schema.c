@@ -51,7 +51,7 @@ static bool reads_as(const struct type *type, const struct type *other)
     return type->decimal_comma == other->decimal_comma && type->day_first == other->day_first;
 }
 
-/* The type whose style serves both, or NULL. An ambiguous column yields, as its own scan refuses it where its values
+/* The type whose style serves both, or nullptr. An ambiguous column yields, as its own scan refuses it where its values
  * count, and asks for a redo if it turns out to have a style. */
 static const struct type *common_style(const struct type *a, const struct type *b)
 {
@@ -59,7 +59,7 @@ static const struct type *common_style(const struct type *a, const struct type *
         return family_of(a) ? a : b;
     if (!family_of(a) || reads_as(a, b) || a->ambiguous)
         return b;
-    return b->ambiguous ? a : NULL;
+    return b->ambiguous ? a : nullptr;
 }
 
 struct type type_unify(const struct type *a, const struct type *b)
@@ -206,7 +206,7 @@ static json_t *list_columns(const struct schema *schema, json_t *(*entry_of)(con
     for (uint32_t i = 0; list && i < schema->count; i++) {
         if (json_array_append_new(list, entry_of(&schema->columns[i])) < 0) {
             json_decref(list);
-            return NULL;
+            return nullptr;
         }
     }
     return list;
@@ -215,7 +215,7 @@ static json_t *list_columns(const struct schema *schema, json_t *(*entry_of)(con
 static json_t *describe_column(const struct column *column)
 {
     return json_pack("{s:o, s:s, s:o*}", "name", json_text(span_of(column->name)), "type", type_name(&column->type),
-                     "provisional", column->provisional ? json_true() : NULL);
+                     "provisional", column->provisional ? json_true() : nullptr);
 }
 
 json_t *schema_describe(const struct schema *schema)
@@ -251,7 +251,7 @@ static json_t *save_column(const struct column *column)
         bool set = *(const bool *)((const char *)column + flags[i].offset);
         if (set && json_object_set_new(saved, flags[i].key, json_true()) < 0) {
             json_decref(saved);
-            return NULL;
+            return nullptr;
         }
     }
     return saved;

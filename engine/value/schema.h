@@ -53,7 +53,7 @@ struct column {
 struct schema {
     struct column *columns;
     uint32_t count;
-    struct schema_room *room; /* schema_add's own; NULL in a schema made by hand */
+    struct schema_room *room; /* schema_add's own; nullptr in a schema made by hand */
 };
 
 /* How much a result depends on a column's type. Each level includes those before it. */

@@ -141,7 +141,7 @@ bool sql_value_parse_written(struct span text, const struct type *type, struct s
 
 bool sql_value_parse_number(struct span text, struct sql_value *out)
 {
-    return sql_value_parse_written(text, NULL, out);
+    return sql_value_parse_written(text, nullptr, out);
 }
 
 struct sql_value sql_to_number(const struct sql_value *value)

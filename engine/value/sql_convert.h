@@ -28,7 +28,7 @@ static inline int sql_real_decimals(double magnitude)
 char *sql_print_number(char *to, const struct sql_value *number);
 
 /* Finds the digits of text that is wholly a number: as SQL spells them, or else in the style of `type`, unless that
- * is NULL. */
+ * is nullptr. */
 bool sql_scan_number(struct span text, const struct type *type, struct number *out);
 
 /* These read as much of a text or blob as looks like a number, and take nothing for 0. */

@@ -68,7 +68,7 @@ static double read_short_decimal(struct span cell)
 
 struct sql_value sql_value_read(struct span cell, const struct type *type, char *scratch)
 {
-    const struct sql_value null = {0};
+    const struct sql_value null = {};
     struct number number;
     struct date date;
     int64_t integer;

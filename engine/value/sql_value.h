@@ -61,7 +61,7 @@ int sql_value_compare(const struct sql_value *a, const struct sql_value *b);
 bool sql_value_parse_number(struct span text, struct sql_value *out);
 /* The same for a value of a text column, which may also be written in the type's style, as 1,200.5 is. */
 bool sql_value_parse_written(struct span text, const struct type *type, struct sql_value *out);
-/* Fails for text that had to be a number, naming the `null` option. `column` may be NULL. */
+/* Fails for text that had to be a number, naming the `null` option. `column` may be nullptr. */
 int sql_value_refuse_text(struct span text, const char *column, struct error *err);
 /* The type of a result column in which these classes were printed: bit 1 << class for each. */
 struct type sql_value_result_type(unsigned classes);

@@ -40,7 +40,7 @@ int command_fail_json(const char *job, const json_t *error)
 int command_fail(const struct error *err)
 {
     json_t *error = error_to_json(err);
-    command_fail_json(NULL, error);
+    command_fail_json(nullptr, error);
     json_decref(error);
     return EXIT_FAILURE;
 }
@@ -116,7 +116,7 @@ json_t *command_job_status(const char *mountpoint, const char *name, struct erro
             error_set(err, ENOENT, "there is no job named '%s'", name);
         else
             error_errno(err, "cannot open '%s'", path);
-        return NULL;
+        return nullptr;
     }
     json_error_t problem;
     json_t *status = json_loadf(file, 0, &problem);
@@ -134,10 +134,10 @@ bool command_state_is(const json_t *status, const char *state)
 
 int command_fusermount(const char *flags, const char *mountpoint, struct error *err)
 {
-    const char *words[] = {"fusermount3", flags, "--", mountpoint, NULL};
+    const char *words[] = {"fusermount3", flags, "--", mountpoint, nullptr};
     pid_t child;
     int status;
-    if ((errno = posix_spawnp(&child, words[0], NULL, NULL, (char *const *)words, environ)))
+    if ((errno = posix_spawnp(&child, words[0], nullptr, nullptr, (char *const *)words, environ)))
         return error_errno(err, "cannot run fusermount3");
     if (waitpid(child, &status, 0) < 0 || status != 0)
         return error_set(err, EBUSY, "cannot unmount '%s'", mountpoint);

@@ -6,9 +6,9 @@
 #define EXIT_USAGE 2
 
 struct arguments {
-    const char *words[2]; /* the positional ones; NULL where left out */
+    const char *words[2]; /* the positional ones; nullptr where left out */
     struct mountconf_flags settings;
-    char *fuse_options; /* every -o, joined by commas; or NULL */
+    char *fuse_options; /* every -o, joined by commas; or nullptr */
     bool foreground, wait, check, watch, json;
 };
 
@@ -25,13 +25,13 @@ int command_fail_json(const char *job, const json_t *error);
 
 /* Loads SOURCE, or says what is wrong. Returns the exit status. */
 int command_load_conf(struct mountconf *conf, const char *source, const struct mountconf_flags *settings);
-/* SPEC as the user gave it: its text, @FILE, or stdin if NULL or "-". The caller frees out->data. */
+/* SPEC as the user gave it: its text, @FILE, or stdin if nullptr or "-". The caller frees out->data. */
 int command_read_spec(const char *spec, struct span *out, struct error *err);
 /* Reads to the end. The caller frees out->data, which has a NUL after it. */
 int command_read_all(int fd, const char *name, struct span *out, struct error *err);
 /* Opens a mount's control file, and fails if MOUNTPOINT is not a live rowfs mount. */
 int command_open_control(const char *mountpoint, int flags, struct error *err);
-/* jobs/NAME/status.json, or NULL. */
+/* jobs/NAME/status.json, or nullptr. */
 json_t *command_job_status(const char *mountpoint, const char *name, struct error *err);
 bool command_state_is(const json_t *status, const char *state);
 /* Runs fusermount3, which prints its own complaints. */

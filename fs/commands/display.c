@@ -13,7 +13,7 @@ struct figure display_count(double count)
 {
     char digits[24];
     int size = snprintf(digits, sizeof digits, "%.0f", MIN(count, 1e19));
-    struct figure figure = {0};
+    struct figure figure = {};
     for (int from = 0, to = 0; from < size; from++) {
         if (from && (size - from) % 3 == 0)
             figure.text[to++] = ',';
@@ -70,7 +70,7 @@ void display_progress(const char *name, const json_t *status, double elapsed)
     fprintf(stderr, CLEAR_LINE "%.*s", columns - 1, line);
 }
 
-void display_clear_progress(void)
+void display_clear_progress()
 {
     fputs(CLEAR_LINE, stderr);
 }

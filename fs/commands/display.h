@@ -15,5 +15,5 @@ struct figure display_seconds(double seconds); /* 0.04 s, 2m 05s */
 double display_field(const json_t *status, const char *key);
 /* Draws a running job over the current line of stderr, which is a terminal. */
 void display_progress(const char *name, const json_t *status, double elapsed);
-void display_clear_progress(void);
+void display_clear_progress();
 #endif

@@ -26,7 +26,7 @@ static char *take_settings(char *options, struct mountconf_flags *settings)
                 {"cache_dir=", &settings->cache_dir},
                 {"cache_size=", &settings->cache_size},
                 {"state_dir=", &settings->state_dir}};
-    char *rest = NULL;
+    char *rest = nullptr;
     for (const char *option; (option = strsep(&options, ","));) {
         size_t i = 0;
         while (i < COUNT_OF(keys) && strncmp(option, keys[i].prefix, strlen(keys[i].prefix)) != 0)

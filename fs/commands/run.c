@@ -11,13 +11,13 @@
 /* Leaves the statement's job in *last. An export runs as it is reached, so that later specs find it done. */
 static int take(struct workspace *workspace, struct span statement, char **last, struct error *err)
 {
-    struct outcome outcome = {0};
+    struct outcome outcome = {};
     struct job_info info;
-    int status = workspace_submit(workspace, NULL, statement, &outcome, err);
+    int status = workspace_submit(workspace, nullptr, statement, &outcome, err);
     if (status == 0 && outcome.name && workspace_job(workspace, outcome.name, &info)) {
         free(*last);
         *last = outcome.name;
-        outcome.name = NULL;
+        outcome.name = nullptr;
         if (!info.file[0])
             status = workspace_run(workspace, *last, STDOUT_FILENO, err);
     }
@@ -27,10 +27,10 @@ static int take(struct workspace *workspace, struct span statement, char **last,
 
 static int run_specs(struct workspace *workspace, struct span text, struct error *err)
 {
-    struct statements statements = {0};
+    struct statements statements = {};
     struct span statement;
     struct job_info info;
-    char *last = NULL;
+    char *last = nullptr;
     int status;
     while ((status = statements_next(&statements, &text, &statement, err)) > 0)
         if ((status = take(workspace, statement, &last, err)) < 0)
@@ -46,7 +46,7 @@ static int run_specs(struct workspace *workspace, struct span text, struct error
     return status;
 }
 
-static bool reader_has_left(void)
+static bool reader_has_left()
 {
     struct pollfd output = {.fd = STDOUT_FILENO};
     return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
@@ -60,8 +60,8 @@ int cmd_run(const struct arguments *arguments)
     if (exit_status != EXIT_SUCCESS)
         return exit_status;
     signal(SIGPIPE, SIG_IGN); /* a server that hangs up is an error to report */
-    struct span text = {0};
-    struct workspace *workspace = NULL;
+    struct span text = {};
+    struct workspace *workspace = nullptr;
     if (command_read_spec(arguments->words[1], &text, &err) < 0 || !(workspace = workspace_open(&conf, false, &err)) ||
         run_specs(workspace, text, &err) < 0) {
         /* A reader such as `head` that has had enough needs no message. */

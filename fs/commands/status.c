@@ -41,7 +41,7 @@ static json_t *collect(const char *mountpoint, const char *name, struct error *e
             error_set(err, ENOENT, "'%s' is not a rowfs mount", mountpoint);
         else
             error_errno(err, "cannot read '%s'", path);
-        return NULL;
+        return nullptr;
     }
     json_t *statuses = json_array();
     struct nearest nearest = {.typed = name};
@@ -55,7 +55,7 @@ static json_t *collect(const char *mountpoint, const char *name, struct error *e
         if (err->code == ENOENT)
             nearest_hint(&nearest, err);
         json_decref(statuses);
-        statuses = NULL;
+        statuses = nullptr;
     }
     while (count--)
         free(jobs[count]);
@@ -109,7 +109,7 @@ static void print_table(const json_t *statuses, bool details)
     json_array_foreach (statuses, index, status) {
         print_row(status, (int)name_width);
         if (details)
-            print_counters(json_object_get(status, "counters"), NULL);
+            print_counters(json_object_get(status, "counters"), nullptr);
     }
 }
 
@@ -121,7 +121,7 @@ static int show(const struct arguments *arguments, const json_t *statuses)
         json_dumpf(name ? json_array_get(statuses, 0) : statuses, stdout, JSON_COMPACT | JSON_REAL_PRECISION(6));
         putchar('\n');
     } else {
-        print_table(statuses, name != NULL);
+        print_table(statuses, name != nullptr);
     }
     int exit_status = EXIT_SUCCESS;
     size_t index;
@@ -136,7 +136,7 @@ static int show(const struct arguments *arguments, const json_t *statuses)
 int cmd_status(const struct arguments *arguments)
 {
     struct error err;
-    json_t *shown = NULL, *statuses;
+    json_t *shown = nullptr, *statuses;
     int exit_status = EXIT_SUCCESS;
     while ((statuses = collect(arguments->words[0], arguments->words[1], &err))) {
         if (!json_equal(shown, statuses)) {

@@ -17,7 +17,7 @@
 /* Returns the outcomes' lines, which hold the reason if the write failed. */
 static int send_specs(const struct arguments *arguments, struct span *outcomes, struct error *err)
 {
-    struct span text = {0};
+    struct span text = {};
     int control = command_open_control(arguments->words[0], O_RDWR, err), status = -1;
     if (control < 0 || command_read_spec(arguments->words[1], &text, err) < 0)
         goto out;
@@ -54,14 +54,14 @@ static void *compute(void *context)
         if (parts)
             closedir(parts);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Waits a tick at most. */
 static bool has_ended(pthread_t thread)
 {
     struct timespec until = clock_to(clock_now(CLOCK_REALTIME) + TICK);
-    return pthread_timedjoin_np(thread, NULL, &until) == 0;
+    return pthread_timedjoin_np(thread, nullptr, &until) == 0;
 }
 
 /* What a bar shows: the job itself, or the view below it that is being computed first. */
@@ -73,7 +73,7 @@ struct bar {
 static void draw_bar(struct bar *bar, const char *mountpoint, const char *name, const json_t *status)
 {
     const char *below = json_string_value(json_object_get(status, "waiting_for"));
-    json_t *status_below = below ? command_job_status(mountpoint, below, &(struct error){0}) : NULL;
+    json_t *status_below = below ? command_job_status(mountpoint, below, &(struct error){}) : nullptr;
     name = status_below ? below : name;
     if (strcmp(bar->name, name) != 0) {
         snprintf(bar->name, sizeof bar->name, "%s", name);
@@ -84,18 +84,18 @@ static void draw_bar(struct bar *bar, const char *mountpoint, const char *name, 
     json_decref(status_below);
 }
 
-/* `path` is NULL for an export, which is running already, and for a command, which has no job. */
+/* `path` is nullptr for an export, which is running already, and for a command, which has no job. */
 static int wait_for(const char *mountpoint, const char *name, const char *path)
 {
     struct error err;
-    struct computation computation = {0};
+    struct computation computation = {};
     pthread_t thread;
     snprintf(computation.path, sizeof computation.path, "%s/%s", mountpoint, path ? path : "");
-    if ((errno = pthread_create(&thread, NULL, compute, &computation))) {
+    if ((errno = pthread_create(&thread, nullptr, compute, &computation))) {
         error_errno(&err, "cannot wait for '%s'", name);
         return command_fail(&err);
     }
-    struct bar bar = {0};
+    struct bar bar = {};
     bool ended = false, terminal = isatty(STDERR_FILENO);
     json_t *status;
     for (;; json_decref(status)) {
@@ -150,7 +150,7 @@ int cmd_submit(const struct arguments *arguments)
         exit_status = command_fail(&err);
     }
     for (const char *line = outcomes.data, *end; (end = strchr(line, '\n')); line = end + 1) {
-        json_t *outcome = json_loadb(line, (size_t)(end - line), 0, NULL);
+        json_t *outcome = json_loadb(line, (size_t)(end - line), 0, nullptr);
         if (report(arguments, outcome) != EXIT_SUCCESS)
             exit_status = EXIT_FAILURE;
         json_decref(outcome);

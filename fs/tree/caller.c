@@ -10,7 +10,7 @@
 
 #include "engine/base/span.h"
 
-#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
+#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal) - 1))
 
 struct proc_path {
     char text[48];
@@ -43,20 +43,20 @@ static bool read_link(int directory, const char *path, char target[PATH_MAX])
 static uint64_t status_field(const char *status, const char *label, int base)
 {
     const char *line = strstr(status, label);
-    return line ? strtoull(line + strlen(label), NULL, base) : 0;
+    return line ? strtoull(line + strlen(label), nullptr, base) : 0;
 }
 
 static bool is_among(const char *name, const char *const *names)
 {
     while (*names && strcmp(*names, name) != 0)
         names++;
-    return *names != NULL;
+    return *names != nullptr;
 }
 
 bool caller_only_lists(pid_t thread)
 {
-    static const char *const listers[] = {"ls", "dir", "vdir", "tree", "exa", "eza", "lsd", NULL};
-    static const char *const toolboxes[] = {"busybox", "toybox", "coreutils", NULL};
+    static const char *const listers[] = {"ls", "dir", "vdir", "tree", "exa", "eza", "lsd", nullptr};
+    static const char *const toolboxes[] = {"busybox", "toybox", "coreutils", nullptr};
     char program[PATH_MAX];
     bool known = read_link(AT_FDCWD, proc_path(thread, "exe").text, program);
     if (known && !is_among(basename(program), toolboxes))

@@ -1,7 +1,6 @@
 /* What /proc tells of the thread behind a request. An id of 0 is a caller that cannot be seen. */
 #ifndef ROWFS_CALLER_H
 #define ROWFS_CALLER_H
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* Whether it is a program that only lists files, such as ls. */

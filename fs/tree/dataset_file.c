@@ -8,7 +8,7 @@
 /* A second write soon after the first may leave the same timestamps, so a file this young is not cached. */
 static bool is_settled(const struct stat *file)
 {
-    return time(NULL) - file->st_ctim.tv_sec > 2;
+    return time(nullptr) - file->st_ctim.tv_sec > 2;
 }
 
 static struct version version_of(const struct stat *file)
@@ -39,7 +39,7 @@ static void dataset_open(fuse_req_t request, struct node *node)
     /* A log may grow between every LOOKUP and OPEN, so only a file that has shrunk is looked up again. */
     if (fd >= 0 && code == 0 && (!S_ISREG(status.st_mode) || (uint64_t)status.st_size < node->version.size))
         code = ESTALE;
-    struct open_file *file = fd >= 0 && code == 0 ? open_file_new(request, node) : NULL;
+    struct open_file *file = fd >= 0 && code == 0 ? open_file_new(request, node) : nullptr;
     if (file) {
         file->fd = fd;
         bool cached = is_settled(&status) && version_of(&status).id == node->version.id;
@@ -52,4 +52,4 @@ static void dataset_open(fuse_req_t request, struct node *node)
         close(fd);
 }
 
-const struct file_kind dataset_file_kind = {dataset_identify, NULL, dataset_open, open_file_send_stored};
+const struct file_kind dataset_file_kind = {dataset_identify, nullptr, dataset_open, open_file_send_stored};

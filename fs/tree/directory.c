@@ -22,13 +22,13 @@ static void directory_open(fuse_req_t request, struct node *node)
 {
     struct open_file *file = open_file_new(request, node);
     if (file)
-        open_file_reply(request, file, &(struct fuse_file_info){0});
+        open_file_reply(request, file, &(struct fuse_file_info){});
 }
 
 /* With no text to write to, it only adds up the size. */
 static void add_entry(fuse_req_t request, struct open_file *file, const char *name, bool is_directory)
 {
-    size_t size = fuse_add_direntry(request, NULL, 0, name, NULL, 0);
+    size_t size = fuse_add_direntry(request, nullptr, 0, name, nullptr, 0);
     if (file->text) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", file->node->path, name);
@@ -55,7 +55,7 @@ static void directory_read(fuse_req_t request, struct open_file *file, size_t si
     if (!file->text || offset == 0) {
         json_t *children = entry_list(mount_of(request)->workspace, &file->node->entry);
         free(file->text);
-        file->text = NULL;
+        file->text = nullptr;
         add_entries(request, file, children);
         file->text = malloc(file->size);
         add_entries(request, file, children);
@@ -68,4 +68,4 @@ static void directory_read(fuse_req_t request, struct open_file *file, size_t si
     pthread_mutex_unlock(&file->lock);
 }
 
-const struct file_kind directory_kind = {NULL, directory_getattr, directory_open, directory_read};
+const struct file_kind directory_kind = {nullptr, directory_getattr, directory_open, directory_read};

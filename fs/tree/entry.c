@@ -36,7 +36,7 @@ static bool find_part(struct tree_entry *entry, const struct job_info *info, con
 {
     char expected[NAME_MAX + 1];
     entry->kind = ENTRY_RESULT;
-    entry->part = (uint32_t)strtoul(name + strcspn(name, "0123456789"), NULL, 10);
+    entry->part = (uint32_t)strtoul(name + strcspn(name, "0123456789"), nullptr, 10);
     return entry->part < info->parts && strcmp(name, part_name(expected, entry->part, info)) == 0;
 }
 
@@ -73,13 +73,13 @@ bool entry_find(struct workspace *workspace, const char *path, struct tree_entry
 {
     *out = (struct tree_entry){.kind = ENTRY_ROOT, .path = path, .product = PRODUCT_VIEW, .part = WHOLE_RESULT};
     if (strncmp(path, DATASETS, strlen(DATASETS)) == 0) {
-        char *real = NULL;
+        char *real = nullptr;
         bool found = workspace_dataset_find(workspace, path + strlen(DATASETS), &real);
         out->kind = real ? ENTRY_DATASET_FILE : ENTRY_DATASET_DIR;
         free(real);
         return found;
     }
-    struct job_info info = {0};
+    struct job_info info = {};
     while (*path++) {
         char name[NAME_MAX + 1];
         int size = (int)strcspn(path, "/");
@@ -92,8 +92,8 @@ bool entry_find(struct workspace *workspace, const char *path, struct tree_entry
 
 char *entry_real_path(struct workspace *workspace, const struct tree_entry *entry)
 {
-    char *real = NULL;
-    return workspace_dataset_find(workspace, entry->path + strlen(DATASETS), &real) ? real : NULL;
+    char *real = nullptr;
+    return workspace_dataset_find(workspace, entry->path + strlen(DATASETS), &real) ? real : nullptr;
 }
 
 static void add_child(json_t *children, const char *name, bool directory)

@@ -37,8 +37,8 @@ static inline bool entry_is_directory(const struct tree_entry *entry)
 
 /* False if nothing has that path. The entry borrows it. */
 bool entry_find(struct workspace *workspace, const char *path, struct tree_entry *out);
-/* A directory's children: {"name": true if it is a directory}. NULL if it is gone. */
+/* A directory's children: {"name": true if it is a directory}. nullptr if it is gone. */
 json_t *entry_list(struct workspace *workspace, const struct tree_entry *directory);
-/* The path of a dataset's file outside the mount, for the caller to free; or NULL. */
+/* The path of a dataset's file outside the mount, for the caller to free; or nullptr. */
 char *entry_real_path(struct workspace *workspace, const struct tree_entry *entry);
 #endif

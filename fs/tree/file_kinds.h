@@ -5,7 +5,7 @@
 
 struct file_kind {
     /* For LOOKUP: the version that the path has now. It never waits for a job. Returns 0 or an errno value.
-     * NULL if the kind has no versions. */
+     * nullptr if the kind has no versions. */
     int (*identify)(fuse_req_t request, const struct tree_entry *entry, struct version *out);
     /* Each of these replies. `getattr` is called only for a node with no version. */
     void (*getattr)(fuse_req_t request, struct node *node);

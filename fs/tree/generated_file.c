@@ -10,9 +10,9 @@ static char *document_text(struct workspace *workspace, const struct tree_entry 
     json_t *document = workspace_document(workspace, entry->job, entry->document);
     /* A spec's numbers keep every digit; measurements need only a few. */
     int digits = entry->document == DOCUMENT_STATUS ? JSON_REAL_PRECISION(6) : 0;
-    char *body = document ? json_dumps(document, JSON_INDENT(2) | JSON_ENCODE_ANY | digits) : NULL, *text = NULL;
+    char *body = document ? json_dumps(document, JSON_INDENT(2) | JSON_ENCODE_ANY | digits) : nullptr, *text = nullptr;
     if (body && asprintf(&text, "%s\n", body) < 0)
-        text = NULL;
+        text = nullptr;
     free(body);
     json_decref(document);
     return text;
@@ -27,7 +27,8 @@ static char *current_text(struct mount *mount, const struct tree_entry *entry, s
 
 static void generated_getattr(fuse_req_t request, struct node *node)
 {
-    char *text = access_allows(request, &node->entry) ? current_text(mount_of(request), &node->entry, NULL) : NULL;
+    char *text =
+        access_allows(request, &node->entry) ? current_text(mount_of(request), &node->entry, nullptr) : nullptr;
     reply_attributes(request, &node->entry, &(struct version){.size = text ? strlen(text) : 0});
     free(text);
 }
@@ -35,7 +36,7 @@ static void generated_getattr(fuse_req_t request, struct node *node)
 static void generated_open(fuse_req_t request, struct node *node)
 {
     struct mount *mount = mount_of(request);
-    struct control_writer *writer = NULL;
+    struct control_writer *writer = nullptr;
     if (node->entry.kind == ENTRY_CONTROL && !(writer = control_open(mount->control))) {
         fuse_reply_err(request, ENOMEM);
         return;
@@ -57,7 +58,7 @@ static void refresh(fuse_req_t request, struct open_file *file, uint64_t offset)
     bool anew = !file->text || offset == 0;
     if (!anew && (entry->kind == ENTRY_DOCUMENT || offset < file->size))
         return;
-    char *text = access_allows(request, entry) ? current_text(mount_of(request), entry, file->writer) : NULL;
+    char *text = access_allows(request, entry) ? current_text(mount_of(request), entry, file->writer) : nullptr;
     if (text && (anew || strncmp(text, file->text, file->size) == 0)) {
         free(file->text);
         file->text = text;
@@ -78,4 +79,4 @@ static void generated_read(fuse_req_t request, struct open_file *file, size_t si
     pthread_mutex_unlock(&file->lock);
 }
 
-const struct file_kind generated_kind = {NULL, generated_getattr, generated_open, generated_read};
+const struct file_kind generated_kind = {nullptr, generated_getattr, generated_open, generated_read};

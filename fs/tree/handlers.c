@@ -42,8 +42,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     struct mount *mount = mount_of(request);
     char path[PATH_MAX];
     struct tree_entry entry;
-    struct version version = {0};
-    struct node *node = NULL;
+    struct version version = {};
+    struct node *node = nullptr;
     int code = 0;
     if (snprintf(path, sizeof path, "%s/%s", node_of(request, parent)->path, name) >= PATH_MAX)
         code = ENAMETOOLONG;
@@ -71,9 +71,8 @@ static void on_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
     fuse_reply_none(request);
 }
 
-static void on_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+static void on_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *)
 {
-    (void)info;
     struct node *node = node_of(request, id);
     if (node->version.id)
         reply_attributes(request, &node->entry, &node->version);
@@ -89,9 +88,8 @@ static int refusal(fuse_req_t request, const struct node *node, bool writing)
 }
 
 /* `> control` truncates it first, which changes nothing. */
-static void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int fields, struct fuse_file_info *info)
+static void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *, int fields, struct fuse_file_info *info)
 {
-    (void)wanted;
     int code = refusal(request, node_of(request, id), true);
     if (code || fields & (FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID))
         fuse_reply_err(request, code ? code : EPERM);
@@ -121,17 +119,15 @@ static void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
     kind_of(&node_of(request, id)->entry)->read(request, open_file_of(info), size, (uint64_t)offset);
 }
 
-static void on_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+static void on_release(fuse_req_t request, fuse_ino_t, struct fuse_file_info *info)
 {
-    (void)id;
     open_file_close(mount_of(request), open_file_of(info));
     fuse_reply_err(request, 0);
 }
 
-static void on_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t size, off_t offset,
+static void on_write(fuse_req_t request, fuse_ino_t, const char *data, size_t size, off_t offset,
                      struct fuse_file_info *info)
 {
-    (void)id;
     int code = control_write(open_file_of(info)->writer, (struct span){data, size}, (uint64_t)offset);
     if (code)
         fuse_reply_err(request, code);
@@ -149,44 +145,38 @@ static void on_flush(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *i
     fuse_reply_err(request, code && !caller_family_holds(fuse_req_ctx(request)->pid, path) ? code : 0);
 }
 
-static void on_ioctl(fuse_req_t request, fuse_ino_t id, unsigned command, void *argument, struct fuse_file_info *info,
-                     unsigned flags, const void *input, size_t input_size, size_t output_size)
+static void on_ioctl(fuse_req_t request, fuse_ino_t, unsigned command, void *, struct fuse_file_info *info, unsigned,
+                     const void *, size_t, size_t)
 {
-    (void)id, (void)argument, (void)flags, (void)input, (void)input_size, (void)output_size;
     struct control_writer *writer = open_file_of(info)->writer;
     int code = ENOTTY;
     if (writer && (command == CONTROL_IOCTL_PRIVATE || command == CONTROL_IOCTL_CHECK))
         code = control_make_private(writer, command == CONTROL_IOCTL_CHECK);
     if (writer && (code == 0 || command == CONTROL_IOCTL_DAEMON_PID))
-        fuse_reply_ioctl(request, code == 0 ? 0 : getpid(), NULL, 0);
+        fuse_reply_ioctl(request, code == 0 ? 0 : getpid(), nullptr, 0);
     else
         fuse_reply_err(request, code);
 }
 
 /* Left out, these would say "function not implemented". */
 
-static void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
+static void on_remove(fuse_req_t request, fuse_ino_t, const char *)
 {
-    (void)parent, (void)name;
     fuse_reply_err(request, EROFS);
 }
 
-static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
+static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t)
 {
-    (void)mode;
     on_remove(request, parent, name);
 }
 
-static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, dev_t device)
+static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, dev_t)
 {
-    (void)device;
     on_mkdir(request, parent, name, mode);
 }
 
-static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
-                      const char *new_name, unsigned flags)
+static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t, const char *, unsigned)
 {
-    (void)new_parent, (void)new_name, (void)flags;
     on_remove(request, parent, name);
 }
 

@@ -16,9 +16,9 @@
 
 static struct fuse_session *session_new(struct mount *mount, const char *source, const char *options)
 {
-    struct fuse_args words = FUSE_ARGS_INIT(0, NULL);
-    struct fuse_session *session = NULL;
-    char name[PATH_MAX + 8], *all = NULL;
+    struct fuse_args words = FUSE_ARGS_INIT(0, nullptr);
+    struct fuse_session *session = nullptr;
+    char name[PATH_MAX + 8], *all = nullptr;
     snprintf(name, sizeof name, "fsname=%s", source);
     if (fuse_opt_add_opt(&all, "subtype=rowfs") == 0 && fuse_opt_add_opt_escaped(&all, name) == 0 &&
         (!options || fuse_opt_add_opt(&all, options) == 0) && fuse_opt_add_arg(&words, "rowfs") == 0 &&
@@ -46,7 +46,7 @@ static int open_parts(struct mount *mount, const struct mountconf *conf, struct 
     pthread_sigmask(SIG_BLOCK, &endings, &before);
     if ((mount->workspace = workspace_open(conf, true, err)))
         mount->waiters = waiters_new();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (!mount->workspace)
         return -1;
     workspace_report_failures(mount->workspace, log_failure);

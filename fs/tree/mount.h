@@ -27,7 +27,7 @@ static inline struct mount *mount_of(fuse_req_t request)
     return fuse_req_userdata(request);
 }
 
-/* Mounts conf->mountpoint, and serves it until it is unmounted or a signal ends it. `options` may be NULL. */
+/* Mounts conf->mountpoint, and serves it until it is unmounted or a signal ends it. `options` may be nullptr. */
 int mount_serve(const struct mountconf *conf, const char *options, void (*on_ready)(void *), void *context,
                 struct error *err);
 #endif

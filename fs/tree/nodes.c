@@ -19,16 +19,16 @@ static int node_compare(const void *left, const void *right)
     return a->entry.kind != b->entry.kind ? (int)a->entry.kind - (int)b->entry.kind : strcmp(a->path, b->path);
 }
 
-struct nodes *nodes_new(void)
+struct nodes *nodes_new()
 {
     struct nodes *nodes = calloc(1, sizeof *nodes);
     if (!nodes)
-        return NULL;
-    pthread_mutex_init(&nodes->lock, NULL);
-    nodes->root = node_intern(nodes, &(struct tree_entry){.kind = ENTRY_ROOT, .path = ""}, &(struct version){0});
+        return nullptr;
+    pthread_mutex_init(&nodes->lock, nullptr);
+    nodes->root = node_intern(nodes, &(struct tree_entry){.kind = ENTRY_ROOT, .path = ""}, &(struct version){});
     if (!nodes->root) {
         free(nodes);
-        return NULL;
+        return nullptr;
     }
     return nodes;
 }
@@ -42,9 +42,9 @@ void nodes_free(struct nodes *nodes)
 
 struct node *node_intern(struct nodes *nodes, const struct tree_entry *entry, const struct version *version)
 {
-    struct node *fresh = malloc(sizeof *fresh + strlen(entry->path) + 1), *node = NULL;
+    struct node *fresh = malloc(sizeof *fresh + strlen(entry->path) + 1), *node = nullptr;
     if (!fresh)
-        return NULL;
+        return nullptr;
     *fresh = (struct node){*entry, *version, 0};
     fresh->entry.path = strcpy(fresh->path, entry->path);
     pthread_mutex_lock(&nodes->lock);

@@ -20,10 +20,10 @@ struct node {
     char path[];
 };
 
-struct nodes *nodes_new(void);
+struct nodes *nodes_new();
 void nodes_free(struct nodes *nodes);
 
-/* Finds or makes the node, and adds a reference. NULL if memory ran out. */
+/* Finds or makes the node, and adds a reference. nullptr if memory ran out. */
 struct node *node_intern(struct nodes *nodes, const struct tree_entry *entry, const struct version *version);
 void node_hold(struct nodes *nodes, struct node *node);
 void node_forget(struct nodes *nodes, struct node *node, uint64_t references);

@@ -10,7 +10,7 @@ struct open_files {
     LIST_HEAD(, open_file) list;
 };
 
-struct open_files *open_files_new(void)
+struct open_files *open_files_new()
 {
     struct open_files *files = malloc(sizeof *files);
     if (files)
@@ -34,14 +34,14 @@ struct open_file *open_file_new(fuse_req_t request, struct node *node)
     struct open_file *file = malloc(sizeof *file);
     if (!file) {
         fuse_reply_err(request, ENOMEM);
-        return NULL;
+        return nullptr;
     }
     *file = (struct open_file){.node = node, .fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
     node_hold(mount_of(request)->nodes, node);
     return file;
 }
 
-/* Some open file of a node, or NULL. The lock is held. */
+/* Some open file of a node, or nullptr. The lock is held. */
 static struct open_file *find_open(const struct open_files *files, const struct node *node)
 {
     struct open_file *file = LIST_FIRST(&files->list);
@@ -96,7 +96,7 @@ struct result *open_file_result(struct mount *mount, const struct node *node)
 {
     pthread_mutex_lock(&mount->open_files->lock);
     const struct open_file *file = find_open(mount->open_files, node);
-    struct result *result = file ? result_hold(file->result) : NULL;
+    struct result *result = file ? result_hold(file->result) : nullptr;
     pthread_mutex_unlock(&mount->open_files->lock);
     return result;
 }
@@ -114,5 +114,5 @@ void open_file_send_stored(fuse_req_t request, struct open_file *file, size_t si
 void open_file_send_text(fuse_req_t request, struct open_file *file, size_t size, uint64_t offset)
 {
     offset = MIN(offset, file->size);
-    fuse_reply_buf(request, file->text ? file->text + offset : NULL, MIN(size, file->size - offset));
+    fuse_reply_buf(request, file->text ? file->text + offset : nullptr, MIN(size, file->size - offset));
 }

@@ -22,16 +22,16 @@ struct open_file {
     LIST_ENTRY(open_file) link;
 };
 
-struct open_files *open_files_new(void);
+struct open_files *open_files_new();
 /* Closes those that the kernel did not, as after a lazy unmount. */
 void open_files_free(struct mount *mount);
 
-/* A file with no bytes yet. Replies with ENOMEM and returns NULL on failure. */
+/* A file with no bytes yet. Replies with ENOMEM and returns nullptr on failure. */
 struct open_file *open_file_new(fuse_req_t request, struct node *node);
 /* Completes the open, with the flags in `info`. If the caller has gone, it closes the file. */
 void open_file_reply(fuse_req_t request, struct open_file *file, struct fuse_file_info *info);
 void open_file_close(struct mount *mount, struct open_file *file);
-/* A reference to the result that some open file of this node holds, or NULL. */
+/* A reference to the result that some open file of this node holds, or nullptr. */
 struct result *open_file_result(struct mount *mount, const struct node *node);
 
 static inline struct open_file *open_file_of(const struct fuse_file_info *info)

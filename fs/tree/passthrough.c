@@ -23,12 +23,11 @@ struct backing_map {
 /* The deepest that the kernel allows, so that the backing file may be on an overlay. */
 #define STACK_DEPTH 2
 
-static _Thread_local bool next_is_init;
-static _Thread_local int next_backing;
+static thread_local bool next_is_init;
+static thread_local int next_backing;
 
-static ssize_t send_reply(int fd, struct iovec *pieces, int count, void *context)
+static ssize_t send_reply(int fd, struct iovec *pieces, int count, void *)
 {
-    (void)context;
     if (next_is_init && count > 1 && pieces[1].iov_len >= sizeof(struct fuse_init_out)) {
         struct fuse_init_out *init = pieces[1].iov_base;
         init->flags |= FUSE_INIT_EXT;
@@ -44,16 +43,13 @@ static ssize_t send_reply(int fd, struct iovec *pieces, int count, void *context
     return writev(fd, pieces, count);
 }
 
-static ssize_t receive_request(int fd, void *to, size_t size, void *context)
+static ssize_t receive_request(int fd, void *to, size_t size, void *)
 {
-    (void)context;
     return read(fd, to, size);
 }
 
-static ssize_t send_spliced(int from, off_t *from_offset, int to, off_t *to_offset, size_t size, unsigned flags,
-                            void *context)
+static ssize_t send_spliced(int from, off_t *from_offset, int to, off_t *to_offset, size_t size, unsigned flags, void *)
 {
-    (void)context;
     return splice(from, from_offset, to, to_offset, size, flags);
 }
 
@@ -63,7 +59,7 @@ int passthrough_install(struct fuse_session *session)
     return fuse_session_custom_io(session, &hooks, fuse_session_fd(session));
 }
 
-void passthrough_request(void)
+void passthrough_request()
 {
     next_is_init = geteuid() == 0;
 }

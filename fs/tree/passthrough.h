@@ -7,7 +7,7 @@
 /* Between mounting the session and serving it. Returns 0, or a negative errno value. */
 int passthrough_install(struct fuse_session *session);
 /* Call from the init handler, to ask for it in the reply. */
-void passthrough_request(void);
+void passthrough_request();
 
 /* An id for the whole of this file, or 0. All the opens of one node at one time must use the same. */
 int passthrough_open(struct fuse_session *session, int fd);

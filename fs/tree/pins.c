@@ -29,11 +29,11 @@ static void remove_pin(struct pin **link)
     free(pin);
 }
 
-struct pins *pins_new(void)
+struct pins *pins_new()
 {
     struct pins *pins = malloc(sizeof *pins);
     if (pins)
-        *pins = (struct pins){PTHREAD_MUTEX_INITIALIZER, NULL};
+        *pins = (struct pins){PTHREAD_MUTEX_INITIALIZER, nullptr};
     return pins;
 }
 
@@ -59,7 +59,7 @@ bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *r
 
 struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool unpin)
 {
-    struct result *found = NULL;
+    struct result *found = nullptr;
     int64_t now = clock_now(CLOCK_MONOTONIC);
     pthread_mutex_lock(&pins->lock);
     for (struct pin **link = &pins->list; *link;) {

@@ -5,12 +5,12 @@
 #define ROWFS_PINS_H
 #include "views/workspace.h"
 
-struct pins *pins_new(void);
+struct pins *pins_new();
 void pins_free(struct pins *pins);
 
 /* Takes a reference of its own. False if memory ran out. */
 bool pin_add(struct pins *pins, pid_t thread, const char *path, struct result *result);
-/* A reference to the result that is pinned for this caller and path, or NULL. */
+/* A reference to the result that is pinned for this caller and path, or nullptr. */
 struct result *pin_find(struct pins *pins, pid_t thread, const char *path, bool unpin);
 /* For a request that fails: removes the caller's pins at or below its path. */
 void pins_abandon(struct pins *pins, pid_t thread, const char *path);

@@ -62,7 +62,7 @@ static void result_getattr(fuse_req_t request, struct node *node)
         return;
     }
     /* LOOKUP found no result, so the last one's size may be true only if that was for want of looking. */
-    struct version version = {0};
+    struct version version = {};
     struct job_info info;
     if (node->entry.product == PRODUCT_VIEW && workspace_job(mount_of(request)->workspace, node->entry.job, &info))
         version = (struct version){1, info.parts || info.quick ? 0 : info.size, info.mtime};
@@ -100,7 +100,7 @@ static void result_open(fuse_req_t request, struct node *node)
     struct mount *mount = mount_of(request);
     pid_t thread = fuse_req_ctx(request)->pid;
     /* Callers from outside the daemon's PID namespace are all thread 0, so a pin may be another's. */
-    struct result *result = thread || node->version.id ? pin_find(mount->pins, thread, node->path, true) : NULL;
+    struct result *result = thread || node->version.id ? pin_find(mount->pins, thread, node->path, true) : nullptr;
     bool is_retry = result && thread;
     if (!result && node->version.id) { /* this open's LOOKUP found it current, or the caller reopens a descriptor */
         result = open_file_result(mount, node);

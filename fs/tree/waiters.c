@@ -15,7 +15,7 @@
 
 struct waiter {
     struct waiters *waiters;
-    fuse_req_t request; /* NULL once claimed; guarded by the lock, as are the next two */
+    fuse_req_t request; /* nullptr once claimed; guarded by the lock, as are the next two */
     bool interrupted;
     unsigned holders; /* the workspace until it answers, and whoever is replying */
     pid_t thread;
@@ -38,12 +38,12 @@ static void claim_and_reply(struct waiter *waiter, struct result *result, int co
 {
     struct waiters *waiters = waiter->waiters;
     fuse_req_t request = waiter->request;
-    waiter->request = NULL;
+    waiter->request = nullptr;
     LIST_REMOVE(waiter, link);
     waiters->replying++;
     pthread_mutex_unlock(&waiters->lock);
 
-    fuse_req_interrupt_func(request, NULL, NULL); /* waits for a callback that is running */
+    fuse_req_interrupt_func(request, nullptr, nullptr); /* waits for a callback that is running */
     if (result)
         waiter->reply(request, waiter->node, result);
     else
@@ -73,9 +73,8 @@ static void on_answer(void *context, struct result *result, const struct error *
         result_release(result);
 }
 
-static void on_interrupt(fuse_req_t request, void *context)
+static void on_interrupt(fuse_req_t, void *context)
 {
-    (void)request;
     struct waiter *waiter = context;
     pthread_mutex_lock(&waiter->waiters->lock);
     waiter->interrupted = true;
@@ -106,7 +105,7 @@ static void *watch_signals(void *context)
         struct waiter *due = find_due(waiters, &watching);
         if (due) {
             due->holders++;
-            claim_and_reply(due, NULL, waiters->stopping ? EIO : EINTR);
+            claim_and_reply(due, nullptr, waiters->stopping ? EIO : EINTR);
             let_go(due);
         } else if (watching) {
             pthread_mutex_unlock(&waiters->lock);
@@ -119,20 +118,20 @@ static void *watch_signals(void *context)
     while (waiters->replying)
         pthread_cond_wait(&waiters->quiet, &waiters->lock);
     pthread_mutex_unlock(&waiters->lock);
-    return NULL;
+    return nullptr;
 }
 
-struct waiters *waiters_new(void)
+struct waiters *waiters_new()
 {
     struct waiters *waiters = malloc(sizeof *waiters);
     if (!waiters)
-        return NULL;
+        return nullptr;
     *waiters = (struct waiters){
         .lock = PTHREAD_MUTEX_INITIALIZER, .signalled = PTHREAD_COND_INITIALIZER, .quiet = PTHREAD_COND_INITIALIZER};
-    if (pthread_create(&waiters->watcher, NULL, watch_signals, waiters) == 0)
+    if (pthread_create(&waiters->watcher, nullptr, watch_signals, waiters) == 0)
         return waiters;
     free(waiters);
-    return NULL;
+    return nullptr;
 }
 
 void waiters_stop(struct waiters *waiters)
@@ -143,7 +142,7 @@ void waiters_stop(struct waiters *waiters)
     waiters->stopping = true;
     pthread_cond_signal(&waiters->signalled);
     pthread_mutex_unlock(&waiters->lock);
-    pthread_join(waiters->watcher, NULL);
+    pthread_join(waiters->watcher, nullptr);
 }
 
 void waiters_free(struct waiters *waiters)
@@ -159,7 +158,7 @@ void waiter_park(fuse_req_t request, struct node *node, waiter_reply_fn *reply)
         fuse_reply_err(request, ENOMEM);
         return;
     }
-    *waiter = (struct waiter){mount->waiters, request, false, 1, fuse_req_ctx(request)->pid, node, reply, {0}};
+    *waiter = (struct waiter){mount->waiters, request, false, 1, fuse_req_ctx(request)->pid, node, reply, {}};
     struct tree_entry entry = node->entry; /* once it is parked, the request and its node may go at any moment */
     fuse_req_interrupt_func(request, on_interrupt, waiter);
     pthread_mutex_lock(&mount->waiters->lock);

@@ -3,7 +3,7 @@
 #define ROWFS_WAITERS_H
 #include "fs/tree/nodes.h"
 
-struct waiters *waiters_new(void);
+struct waiters *waiters_new();
 /* Fails every request that still waits, and waits for replies under way. Later answers are dropped. */
 void waiters_stop(struct waiters *waiters);
 /* After the workspace has closed. */

@@ -1,6 +1,6 @@
 # The NEON kernels, outside CI: rowfs is built for arm64, and the unit and engine tests run it under qemu-user.
 ARM_ROOT := $(TOOLS)/arm64
-ARM_CC := aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT) -isystem $(ARM_ROOT)/usr/include/aarch64-linux-gnu
+ARM_CC := clang-22 --target=aarch64-linux-gnu --sysroot=$(ARM_ROOT)
 ARM_EMULATOR := qemu-aarch64 -L $(ARM_ROOT)
 
 .PHONY: test-arm

@@ -14,8 +14,8 @@ static size_t count_faults(const uint8_t *data, size_t size, enum amazon_table t
     struct run_control control = {.budget = &(struct budget){.limit = 64 * MIB}, .threads = 1};
     struct run run;
     struct error err;
-    struct batch batch = {0};
-    struct buffer text = {0};
+    struct batch batch = {};
+    struct buffer text = {};
     const struct reader *reader = reader_find("amazon-meta", &err);
     if (!reader || run_open(&run, &control, &err) < 0 || batch_begin(&batch, &run, widths[table], &err) < 0 ||
         buffer_append(&text, &run.memory, data, size, &err) < 0)

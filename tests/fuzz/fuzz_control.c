@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static uint64_t digest_of_statements(struct span text, size_t piece_size)
 {
-    struct statements statements = {0};
+    struct statements statements = {};
     struct span statement;
     struct error err;
     uint64_t digest = 0;

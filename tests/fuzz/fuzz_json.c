@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span text = {(const char *)data, size};
     compare_with_jansson(text);
-    const char *cut = size ? memchr(data, '\f', size) : NULL; /* a form feed starts a second part */
+    const char *cut = size ? memchr(data, '\f', size) : nullptr; /* a form feed starts a second part */
     size_t first = cut ? (size_t)(cut - text.data) : size;
     struct span parts[] = {{text.data, first}, {cut ? cut + 1 : "", cut ? size - first - 1 : 0}};
     fuzz_table(parts, 2, "part", "{\"format\":\"jsonl\"}", size % 2);

@@ -17,7 +17,7 @@ static char *path_of(size_t file, char path[PATH_MAX])
     return path;
 }
 
-static void remove_source(void)
+static void remove_source()
 {
     char path[PATH_MAX];
     for (size_t i = 0; i < COUNT_OF(files); i++)
@@ -25,7 +25,7 @@ static void remove_source(void)
     rmdir(source);
 }
 
-static void make_source(void)
+static void make_source()
 {
     char path[PATH_MAX];
     struct error err;
@@ -43,8 +43,8 @@ static void make_source(void)
 static void submit(struct workspace *workspace, struct span statement)
 {
     struct outcome outcome;
-    struct error err = {0};
-    if (workspace_submit(workspace, NULL, statement, &outcome, &err) < 0) {
+    struct error err = {};
+    if (workspace_submit(workspace, nullptr, statement, &outcome, &err) < 0) {
         if (!err.code || !*err.message)
             abort();
     } else {

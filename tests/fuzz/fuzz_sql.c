@@ -13,7 +13,7 @@ static const struct plan *open_table(void *context, const char *name, struct err
         {.name = "t", .type = {.kind = TYPE_TEXT, .mostly = TYPE_NUMBER}},
         {.name = "e"},
     };
-    struct plan *table = plan_new(context, sizeof *table, &ops, NULL, 0, err);
+    struct plan *table = plan_new(context, sizeof *table, &ops, nullptr, 0, err);
     if (table) {
         table->schema = (struct schema){.columns = columns, .count = COUNT_OF(columns)};
         table->bytes_hint = (uint64_t)MIB << strlen(name) % 8;
@@ -23,13 +23,13 @@ static const struct plan *open_table(void *context, const char *name, struct err
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct error err;
     struct sql_statement statement;
     if (sql_statement_parse(&arena, (struct span){(const char *)data, size}, &statement, &err) == 0 &&
         statement.query) {
         json_t *params = json_pack("{s:i, s:s}", "n", 2, "s", "it's");
-        struct sql_query query = {statement.query, params, size % 2, true, {open_table, &arena}, NULL};
+        struct sql_query query = {statement.query, params, size % 2, true, {open_table, &arena}, nullptr};
         const struct schema *observed;
         const struct plan *plan = sql_plan(&arena, &query, &observed, &err);
         if (plan)

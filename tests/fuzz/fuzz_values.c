@@ -21,10 +21,10 @@ static bool number_holds(struct span cell, const struct type *type)
         return false;
     text[printed.size] = '\0';
     double value = number_to_double(&number);
-    if (value != strtod(text, NULL))
+    if (value != strtod(text, nullptr))
         return false;
     *double_print(text, value) = '\0';
-    return value == strtod(text, NULL) &&
+    return value == strtod(text, nullptr) &&
            (type->kind != TYPE_INTEGER ||
             (number_to_integer(&number, &integer) && (!type->plain || integer == integer_parse_plain(cell))));
 }
@@ -34,13 +34,13 @@ static bool date_holds(struct span cell, const struct type *type)
     struct date date, again;
     char text[DATE_ISO_MAX];
     return date_parse(cell, type, &date) &&
-           date_parse((struct span){text, (size_t)(date_print(text, &date) - text)}, &(struct type){0}, &again) &&
+           date_parse((struct span){text, (size_t)(date_print(text, &date) - text)}, &(struct type){}, &again) &&
            date.seconds == again.seconds && date.nanos == again.nanos;
 }
 
 static void check_column(const struct chunk *chunk, const struct judge_hints *hints)
 {
-    struct evidence evidence = {0};
+    struct evidence evidence = {};
     judge_column(&evidence, hints, chunk, 0, true);
     struct type type = judge_verdict(&evidence, hints);
     for (uint32_t row = 0; type.kind != TYPE_TEXT && row < chunk->rows; row++) {
@@ -60,14 +60,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     char *format = strndup(text, (size_t)(line_end - text));
     struct judge_hints hints = {.delimiter = size % 2 ? ';' : ',',
-                                .date_format = format && date_check_format(format, &err) == 0 ? format : NULL};
+                                .date_format = format && date_check_format(format, &err) == 0 ? format : nullptr};
     struct run run;
     struct run_control control = {.budget = &(struct budget){.limit = 8 * MIB}, .threads = 1};
-    struct chunk *chunk = run_open(&run, &control, &err) < 0 ? NULL : chunk_new(&run, 0, 1, 0, &err);
+    struct chunk *chunk = run_open(&run, &control, &err) < 0 ? nullptr : chunk_new(&run, 0, 1, 0, &err);
     if (!chunk)
         abort();
     for (text = line_end + 1; (line_end = memchr(text, '\n', (size_t)(end - text))); text = line_end + 1)
-        if (chunk_add_row(chunk, &(struct span){line_end > text ? text : NULL, (size_t)(line_end - text)}, &err) < 0)
+        if (chunk_add_row(chunk, &(struct span){line_end > text ? text : nullptr, (size_t)(line_end - text)}, &err) < 0)
             abort();
     if (chunk_index(chunk, &err) == 0)
         check_column(chunk, &hints);

@@ -9,18 +9,15 @@
 #include "engine/base/simd.h"
 #include "engine/input/table.h"
 
-static int digest_reject(void *digest, const char *file, uint64_t line, const char *reason, struct span text,
-                         struct error *err)
+static int digest_reject(void *digest, const char *, uint64_t line, const char *, struct span text, struct error *)
 {
-    (void)file, (void)reason, (void)err;
     *(uint64_t *)digest = XXH64(text.data, text.size, *(uint64_t *)digest + line);
     return 0;
 }
 
-static int digest_chunk(void *digest, unsigned worker, struct chunk *chunk, struct error *err)
+static int digest_chunk(void *digest, unsigned, struct chunk *chunk, struct error *err)
 {
-    (void)worker;
-    chunk->bounds = NULL; /* indexing it afresh proves that its rows are whole */
+    chunk->bounds = nullptr; /* indexing it afresh proves that its rows are whole */
     if (chunk_index(chunk, err) < 0)
         abort();
     *(uint64_t *)digest = XXH64(chunk->text, chunk->size, *(uint64_t *)digest);
@@ -30,13 +27,13 @@ static int digest_chunk(void *digest, unsigned worker, struct chunk *chunk, stru
 static int scan_once(struct table *table, struct run_control *control, bool skips, uint64_t *digest, struct error *err)
 {
     struct run run;
-    struct arena arena = {0};
+    struct arena arena = {};
     if (run_open(&run, control, err) < 0)
         return -1;
-    run.reject = skips ? digest_reject : NULL;
+    run.reject = skips ? digest_reject : nullptr;
     run.reject_context = digest;
     struct plan *plan = scan_plan(&arena, table, err);
-    struct stream *stream = plan ? plan_open_all(plan, &run, USE_EQUALITY, err) : NULL;
+    struct stream *stream = plan ? plan_open_all(plan, &run, USE_EQUALITY, err) : nullptr;
     int result = stream ? stream_drain(stream, digest_chunk, digest, err) : -1;
     stream_close(stream);
     run_close(&run);
@@ -76,7 +73,7 @@ void fuzz_table(const struct span *contents, size_t count, const char *relative,
             fstat(fds[i], &parts[i].status) < 0)
             abort();
     }
-    json_t *parsed = json_loads(options, 0, NULL);
+    json_t *parsed = json_loads(options, 0, nullptr);
     enum simd_level best = simd_level;
     uint64_t by_vectors = read_table(parts, count, parsed, skips);
     simd_level = SIMD_OFF;

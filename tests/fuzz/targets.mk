@@ -12,7 +12,7 @@ $(FUZZ_NAMES:%=$(BUILD)/fuzz_%): $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $
 fuzz: $(FUZZ_NAMES:%=fuzz-%)
 
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%:
-	$(MAKE) SANITIZE=fuzz CC='$(filter ccache,$(CC)) clang' $(FUZZ_BUILD)/fuzz_$*
+	$(MAKE) SANITIZE=fuzz CC='$(filter ccache,$(CC)) clang-22' $(FUZZ_BUILD)/fuzz_$*
 	mkdir -p $(FUZZ_BUILD)/corpus/$*
 	$(FUZZ_BUILD)/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -timeout=30 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*)

@@ -49,14 +49,14 @@ SHAPES = [
     "strftime('%Y/%m', d)",
     "date(d, '+1 month')",
     "printf('%5s', {column})",
-    "json_array(CASE WHEN j THEN json_array({column}) END, '[]')",
 ]
+NESTED_JSON = "json_array(CASE WHEN j THEN json_array({column}) END, '[]')"  # left to SQLite, which marks JSON text
 
 
 def expression(random, depth):
     if depth == 0:
         return f"({random.choice(NUMERIC_LEAVES if random.random() < 0.7 else TEXT_LEAVES)})"
-    shape = random.choice(SHAPES)
+    shape = random.choice([*SHAPES, NESTED_JSON])
     return shape.format(*(expression(random, random.randrange(depth)) for _ in range(4)), column=random.choice(COLUMNS))
 
 

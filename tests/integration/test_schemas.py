@@ -39,7 +39,12 @@ def connection(**settings):
     return lambda keys: {"connections": {"c": settings | keys}}
 
 
+PEOPLE = {"name": "people", "key": "id"}
+MEMBERS = {"name": "members", "prefix": {"name": "team", "size": 1}, "map": {"from": PEOPLE, "act": "Wrap"}}
+SPARK = {"home": "spark", "master": "local", "staging": "/srv/staging"}
 KINDS = {
+    "map": {"from": PEOPLE, "act": "Identity"},
+    "reduce": {"from": PEOPLE, "act": "Count"},
     "join": {"from": ["people", "teams"], "on": "id"},
     "sort": {"from": "people"},
     "dedup": {"from": "people"},
@@ -55,6 +60,18 @@ SPEC_PLACES = {name: [kind(name, body)] for name, body in KINDS.items()} | {
     "cancel": [lambda keys: {"cancel": "roll"} | keys],
     "refresh": [lambda keys: {"refresh": "roll"} | keys],
     "sql": [kind("sql", KINDS["sql"]), kind("sql", {"query": "SELECT ?", "params": [1]})],
+    "map": [
+        kind("map", KINDS["map"]),
+        kind("map", {"from": PEOPLE, "act": "Index", "field": "id"}),
+        kind("map", {"from": PEOPLE, "where": "key > 1"}),
+        kind("map", {"from": "members", "act2": "Combine", "fromprefix": "team"}),
+    ],
+    "prefix": [lambda keys: {"name": "v", "map": KINDS["map"], "prefix": MEMBERS["prefix"] | keys}],
+    "reduce": [kind("reduce", KINDS["reduce"]), kind("reduce", {"from": PEOPLE, "zero": 0, "add": "a + 1"})],
+    "table_object": [
+        lambda keys, entry=entry: {"name": "v", "map": {"from": entry | keys, "act": "One"}}
+        for entry in (PEOPLE, PEOPLE | {"widths": [2], "key": 1})
+    ],
     "import": [
         kind("import", KINDS["import"]),
         kind("import", {"from": "shop", "query": "SELECT ? AS id", "params": [1]}),
@@ -78,6 +95,7 @@ SPEC_PLACES = {name: [kind(name, body)] for name, body in KINDS.items()} | {
 }
 CONFIG_PLACES = {
     "configuration": [lambda keys: {"source": "data"} | keys],
+    "spark": [lambda keys: {"source": "data", "spark": SPARK | keys}],
     "dataset": [
         lambda keys, entry=entry: {"datasets": {"d": {"path": "data/people.csv"} | entry | keys}}
         for entry in ({}, {"widths": [2]})
@@ -120,7 +138,7 @@ def check_spec(mount, tmp_path):
             "oracle": {"url": "odbc:DSN=none", "type": "oracle"},
             "crm": {"url": f"https://127.0.0.1:{silent.getsockname()[1]}", "client_id": "x", "password_env": "PATH"},
         }
-        mnt = mount(DATA, {"source": "data", "connections": connections, "views": ["CREATE VIEW roll AS SELECT 1"]})
+        mnt = mount(DATA, {"source": "data", "connections": connections, "views": ["CREATE VIEW roll AS SELECT 1", MEMBERS]})
         yield lambda spec: rowfs("submit", mnt.root, "--check", spec_text(spec), text=True).stderr or None
 
 
@@ -128,7 +146,13 @@ def check_spec(mount, tmp_path):
 def check_config(data):
     write_files(data, DATA)
     env = {"XDG_CACHE_HOME": str(data.parent / "cache")}
-    return lambda config: rowfs("run", source_of(data, config), "SELECT 1", env=env, text=True).stderr or None
+
+    def check(config):
+        spec = {"engine": "spark", "sort": KINDS["sort"]} if "spark" in config else "SELECT 1"
+        message = rowfs("run", source_of(data, config), spec_text(spec), env=env, text=True).stderr
+        return None if "/bin/spark-sql" in message else message or None  # the settings were taken, and it is not there
+
+    return check
 
 
 @pytest.fixture(params=PLACES)

@@ -1,17 +1,15 @@
-"""Spark gives the local engine's bytes and counters. One real Spark session runs every case.
-
-ROWFS_SPARK_QUERIES=N adds that many random queries.
-"""
+"""Spark gives the local engine's bytes and counters. One real Spark session runs every case."""
 
 import csv
 import gzip
 import io
 import json
-import os
+import itertools
 import random
 from pathlib import Path
 
 import pytest
+from derived_oracle import CHAINS, INPUTS, mapping, random_rows, reducing
 from driver import ROOT, needs_spark
 from spark_cluster import Session
 
@@ -141,11 +139,8 @@ QUERIES = {
         sum(id) FILTER (WHERE k > 3), group_concat(k), group_concat(DISTINCT code), group_concat(id, day)
         FROM odd GROUP BY word""",
     "picked rows": "SELECT coalesce(k, price), id, word, max(price) FROM odd GROUP BY 1 HAVING count(*) > 1",
-    "no groups": """SELECT (SELECT sum(r) FROM big), (SELECT avg(x) FROM big), (SELECT total(k) FROM empty),
-        (SELECT group_concat(n) FROM (SELECT n FROM clean ORDER BY letter DESC LIMIT 9 OFFSET 2))""".replace(
-        "empty),", "empty), n,"
-    )
-    + " FROM clean LIMIT 2",
+    "no groups": """SELECT (SELECT sum(r) FROM big), (SELECT avg(x) FROM big), (SELECT total(k) FROM empty), n,
+        (SELECT group_concat(n) FROM (SELECT n FROM clean ORDER BY letter DESC LIMIT 9 OFFSET 2)) FROM clean LIMIT 2""",
     "joins": """SELECT k, o.price, q.note FROM odd o FULL JOIN quoted q USING (k)
         WHERE o.id IS NULL OR o.id NOT IN (SELECT n * 2 FROM clean) ORDER BY o.id, q.note, k""",
     "compound": """WITH c AS (SELECT DISTINCT code, k FROM odd) SELECT code FROM c UNION SELECT k FROM c
@@ -189,6 +184,54 @@ def test_a_chain_is_split_where_the_rows_between_decide_the_order(both):
     files = {"words.csv": "w\n" + "word\n" * 9 + "10\n9\n"}
     specs = [{"name": "short", "sql": "SELECT w FROM words WHERE length(w) < 3"}, {"sort": {"from": "short"}}]
     assert chained_views(both(specs, files)) == 0
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_derived_tables(both, name):
+    draw = random.Random(name)
+    files = {f"{table}/{part}.jsonl": random_rows(draw, table, 50, 60) for table in INPUTS for part in (2, 10)}
+    *earlier, last = CHAINS[name]
+    operator = both([*earlier, last | {"name": "v.jsonl"}], files, "v.jsonl")
+    assert operator["sql"].count("TEMPORARY VIEW") == (2 if name in ("join", "members") else 1)
+
+
+def test_keys_made_from_values_are_spelt_and_ordered_alike(both):
+    numbers = ["1e21", "1e22", "12.5e30", "1e-21", "1E-22", "0.00120", "-0.0", "100", "1e2", "9", "10.01", "0e5"]
+    values = [*numbers, *(f"-{number.lstrip('-')}" for number in numbers), '[[4.0,"\\\\u12"],null]', '"\\t\\/"', "true"]
+    files = {"t.jsonl": "".join(f'{{"key":{key},"value":{value}}}\n' for key, value in enumerate(values))}
+    both({"map": [{"from": "t", "act": "Invert"}, {"from": "t", "act": "Both"}]}, files)
+
+
+def test_words_have_the_same_stems(both):
+    starts = "y ay sy hop tr fil gener sens controll rel agr conform str sk é".split()
+    ends = """s sses ies ss eed ed ing ying ated bling izing pped y ational tional enci anci abli entli eli izer ization
+        ation ator alli alism aliti fulness ousli ousness iveness iviti biliti alize icate iciti ical ative ful ness al
+        ance ence er ic able ible ant ement ment ent sion tion nion ou ism ate iti ous ive ize e l ll""".split()
+    texts = [" ".join(map("".join, itertools.product([start], ["", "at", "iv"], ends))) for start in starts]
+    texts += [page.read_text() for page in ROOT.glob("docs/s*.md")] + ["İstanbul ΟΔΟΣ e\u0301 \u0301x 😀 don't"]
+    rows = [{"key": f"The texts {number}", "value": text} for number, text in enumerate(texts)]
+    both(mapping("v.jsonl", "t", "TextIndex"), {"t.jsonl": "\n".join(map(json.dumps, rows))}, "v.jsonl")
+
+
+def test_derived_tables_read_and_feed_other_kinds(both):
+    counts = reducing("counts", {"name": "clean", "key": ["iso", "n"]}, "Count")
+    both([counts, "SELECT value, count(*) FROM counts GROUP BY value"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        (mapping("v", "t", "Flat"), "table 'v', key [1,1]: "),
+        ({"map": [{"from": "t", "act": "One"}, {"from": "u", "act": "One"}]}, "two rows emit"),
+        (reducing("v", "t", "Simplify"), "Simplify needs one row"),
+        (mapping("v", "t", "One", toprefix="p") | {"prefix": {"name": "p", "size": 1}}, "arrays of size 1"),
+    ],
+)
+def test_rows_of_the_wrong_shape_fail_on_both_engines(session, run, spec, message):
+    row = '{"key":[1,1],"value":1}\n'
+    files = {"t.jsonl": row + '{"key":[1],"value":1}\n{"key":5,"value":1}\n{"key":5,"deleted":true}\n', "u.jsonl": row}
+    for engine in ("local", "spark"):
+        assert message in run.error(spec | {"engine": engine}, files, config={"source": "data", "spark": session})
 
 
 def test_the_amazon_queries(session, run):

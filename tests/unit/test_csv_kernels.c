@@ -86,16 +86,15 @@ static void assert_same_rows(const struct batch *found, const struct batch *expe
         assert_int_equal(chunk_line(found->chunk, row), chunk_line(expected->chunk, row));
 }
 
-static void test_vectors_read_what_the_plain_parser_reads(void **state)
+static void test_vectors_read_what_the_plain_parser_reads(void **)
 {
-    (void)state;
     enum { TRIALS = 20000 };
     static char text[128 * KIB];
     struct budget budget = {.limit = GIB};
     struct run_control control = {.budget = &budget, .threads = 1};
     struct run run;
     struct error err;
-    struct batch expected = {0}, found = {0};
+    struct batch expected = {}, found = {};
     assert_int_equal(run_open(&run, &control, &err), 0);
     enum simd_level best = simd_level;
     unsigned compared = 0;
@@ -129,9 +128,8 @@ static bool is_utf8(const uint8_t *text, size_t size)
     return true;
 }
 
-static void test_utf8_is_judged_as_utf8proc_does_across_blocks(void **state)
+static void test_utf8_is_judged_as_utf8proc_does_across_blocks(void **)
 {
-    (void)state;
     static const uint8_t leads[] = {'a', 0x80, 0xc1, 0xc2, 0xdf, 0xe0, 0xe1, 0xed, 0xef, 0xf0, 0xf1, 0xf4, 0xf5};
     static const uint8_t followers[] = {'a', 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc2};
     enum simd_level best = simd_level;
@@ -148,11 +146,11 @@ static void test_utf8_is_judged_as_utf8proc_does_across_blocks(void **state)
     simd_level = best;
 }
 
-int main(void)
+int main()
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_vectors_read_what_the_plain_parser_reads),
         cmocka_unit_test(test_utf8_is_judged_as_utf8proc_does_across_blocks),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

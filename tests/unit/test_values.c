@@ -45,12 +45,11 @@ static struct span random_value(char *text, unsigned kind, unsigned size, bool s
     }
     if (spoil)
         text[below((unsigned)(to - text))] = "00--..,/:9e+ \"\n\xb0"[below(16)];
-    return below(9) ? (struct span){text, (size_t)(to - text)} : (struct span){0};
+    return below(9) ? (struct span){text, (size_t)(to - text)} : (struct span){};
 }
 
-static void test_kernels_find_what_one_cell_at_a_time_does(void **state)
+static void test_kernels_find_what_one_cell_at_a_time_does(void **)
 {
-    (void)state;
     struct run run;
     struct error err;
     struct run_control control = {.budget = &(struct budget){.limit = 64 * MIB}, .threads = 1};
@@ -67,11 +66,11 @@ static void test_kernels_find_what_one_cell_at_a_time_does(void **state)
             assert_int_equal(chunk_add_row(chunk, (struct span[]){value, value}, &err), 0);
         }
         assert_int_equal(chunk_index(chunk, &err), 0);
-        struct evidence singly = {0};
+        struct evidence singly = {};
         for (unsigned row = 0; row < rows; row++)
             judge_cell(&singly, &hints, chunk_cell(chunk, row, field));
         for (simd_level = SIMD_OFF; simd_level <= best; simd_level++) {
-            struct evidence sifted = {0};
+            struct evidence sifted = {};
             judge_column(&sifted, &hints, chunk, field, true);
             assert_int_equal(sifted.seen, singly.seen);
             assert_int_equal(sifted.values, singly.values);
@@ -84,9 +83,8 @@ static void test_kernels_find_what_one_cell_at_a_time_does(void **state)
     run_close(&run);
 }
 
-static void test_reals_print_briefly_and_read_back(void **state)
+static void test_reals_print_briefly_and_read_back(void **)
 {
-    (void)state;
     const struct {
         double value;
         const char *text;
@@ -103,13 +101,12 @@ static void test_reals_print_briefly_and_read_back(void **state)
         assert_true(number_read((struct span){text, (size_t)(double_print(text, value) - text)}, '.', &number));
         assert_true(number_to_double(&number) == value);
         *float_print(text, (float)value) = '\0';
-        assert_true(strtof(text, NULL) == (float)value);
+        assert_true(strtof(text, nullptr) == (float)value);
     }
 }
 
-static void test_the_calendar_agrees_with_the_c_library(void **state)
+static void test_the_calendar_agrees_with_the_c_library(void **)
 {
-    (void)state;
     for (time_t seconds = DATE_FIRST_SECOND; seconds < DATE_END_SECOND; seconds += 97 * DAY_SECONDS + 3661) {
         struct tm fields;
         char ours[DATE_ISO_MAX + 1], theirs[80];
@@ -123,13 +120,12 @@ static void test_the_calendar_agrees_with_the_c_library(void **state)
     }
 }
 
-static void test_copies_of_a_schema_grow_apart(void **state)
+static void test_copies_of_a_schema_grow_apart(void **)
 {
-    (void)state;
-    struct arena arena = {0};
+    struct arena arena = {};
     struct error err;
-    struct schema first = {0};
-    for (const char *const *name = (const char *[]){"Größe", "a_2", "a", NULL}; *name; name++)
+    struct schema first = {};
+    for (const char *const *name = (const char *[]){"Größe", "a_2", "a", nullptr}; *name; name++)
         assert_int_equal(schema_add(&first, &arena, &(struct column){.name = *name}, &err), 0);
     struct schema second = first;
     assert_int_equal(schema_add(&first, &arena, &(struct column){.name = "a"}, &err), 0);
@@ -142,7 +138,7 @@ static void test_copies_of_a_schema_grow_apart(void **state)
     arena_release(&arena);
 }
 
-int main(void)
+int main()
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_kernels_find_what_one_cell_at_a_time_does),
@@ -150,5 +146,5 @@ int main(void)
         cmocka_unit_test(test_the_calendar_agrees_with_the_c_library),
         cmocka_unit_test(test_copies_of_a_schema_grow_apart),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -59,15 +59,15 @@ static json_t *name_files(json_t *files)
     if (status == 0)
         return listing;
     json_decref(listing);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *list_source(struct catalog *catalog, bool *lasting, struct error *err)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     const char **names;
     size_t count;
-    json_t *places = fence_places(catalog->fence, err), *listing = NULL;
+    json_t *places = fence_places(catalog->fence, err), *listing = nullptr;
     if (places && walk_names(catalog->conf->source_dir, &arena, &names, &count, err) == 0) {
         json_t *files = json_object();
         int status = files ? 0 : -1;
@@ -85,7 +85,7 @@ static json_t *list_source(struct catalog *catalog, bool *lasting, struct error 
 static json_t *current_listing(struct catalog *catalog, struct error *err)
 {
     struct stat now;
-    json_t *listing = NULL;
+    json_t *listing = nullptr;
     if (!catalog->conf->source_dir || stat(catalog->conf->source_dir, &now) < 0) {
         if (!(listing = json_object()))
             error_no_memory(err);
@@ -114,14 +114,14 @@ static const char *file_of(const json_t *listing, const char *name)
     if (file)
         return file;
     file = json_string_value(json_object_getn(listing, name, table_stem_length(name)));
-    return file && !strcmp(file, name) ? file : NULL;
+    return file && !strcmp(file, name) ? file : nullptr;
 }
 
 /* Completes and runs a walk of which the caller has set `only` and `first`. */
 static int find(struct catalog *catalog, const char *name, struct walk walk, struct arena *arena, struct dataset *out,
                 struct error *err)
 {
-    json_t *listing = NULL, *places = NULL;
+    json_t *listing = nullptr, *places = nullptr;
     *out = (struct dataset){.options = json_object_get(catalog->conf->datasets, name)};
     walk.path = json_string_value(json_object_get(out->options, "path"));
     walk.configured = walk.path;
@@ -143,7 +143,7 @@ static int find(struct catalog *catalog, const char *name, struct walk walk, str
 
 int catalog_find(struct catalog *catalog, const char *name, struct arena *arena, struct dataset *out, struct error *err)
 {
-    return find(catalog, name, (struct walk){0}, arena, out, err);
+    return find(catalog, name, (struct walk){}, arena, out, err);
 }
 
 static bool has_path(const struct catalog *catalog, const char *name)
@@ -164,7 +164,7 @@ json_t *catalog_names(struct catalog *catalog, struct error *err)
 {
     json_t *listing = current_listing(catalog, err), *value;
     if (!listing)
-        return NULL;
+        return nullptr;
     json_t *names = json_array();
     const char *name;
     int status = names ? 0 : -1;
@@ -179,15 +179,15 @@ json_t *catalog_names(struct catalog *catalog, struct error *err)
         return names;
     json_decref(names);
     error_no_memory(err);
-    return NULL;
+    return nullptr;
 }
 
 json_t *catalog_tables(struct catalog *catalog, const char *name)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct dataset dataset;
     struct error ignored;
-    json_t *tables = NULL;
+    json_t *tables = nullptr;
     if (find(catalog, name, (struct walk){.first = true}, &arena, &dataset, &ignored) > 0 && dataset.files.count &&
         !json_object_get(dataset.options, "table"))
         tables = table_list_inner(dataset.files.parts, dataset.options);
@@ -195,35 +195,35 @@ json_t *catalog_tables(struct catalog *catalog, const char *name)
     return tables;
 }
 
-/* Finds the parts at or below NAME/SUB/…, and returns SUB/…; or NULL if there is no such entry. */
+/* Finds the parts at or below NAME/SUB/…, and returns SUB/…; or nullptr if there is no such entry. */
 static const char *find_below(struct catalog *catalog, const char *path, bool first, struct arena *arena,
                               struct part_list *out)
 {
     struct error ignored;
-    struct dataset dataset = {0};
+    struct dataset dataset = {};
     size_t length = strcspn(path, "/");
     const char *name = arena_copy(arena, path, length, &ignored), *below = path + length + (path[length] == '/');
     if (!name || !catalog_has(catalog, name))
-        return NULL;
+        return nullptr;
     if (*below || !first)
         find(catalog, name, (struct walk){.only = below, .first = first}, arena, &dataset, &ignored);
     *out = dataset.files;
-    return out->count || !*below ? below : NULL;
+    return out->count || !*below ? below : nullptr;
 }
 
 json_t *catalog_entries(struct catalog *catalog, const char *dir)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct part_list files;
     const char *below = find_below(catalog, dir, false, &arena, &files);
-    json_t *entries = below ? json_object() : NULL;
+    json_t *entries = below ? json_object() : nullptr;
     for (size_t i = 0; entries && i < files.count; i++) {
         const char *entry = files.parts[i].relative + strlen(below);
         entry += *entry == '/';
         size_t length = strcspn(entry, "/");
         if (!length || json_object_setn_new_nocheck(entries, entry, length, json_boolean(entry[length])) < 0) {
             json_decref(entries);
-            entries = NULL;
+            entries = nullptr;
         }
     }
     arena_release(&arena);
@@ -232,11 +232,11 @@ json_t *catalog_entries(struct catalog *catalog, const char *dir)
 
 bool catalog_locate(struct catalog *catalog, const char *path, char **real)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct part_list files;
     const char *below = find_below(catalog, path, true, &arena, &files);
     bool is_file = below && files.count && !strcmp(files.parts->relative, below);
-    *real = is_file ? strdup(files.parts->path) : NULL;
+    *real = is_file ? strdup(files.parts->path) : nullptr;
     arena_release(&arena);
     return below && (*real || !is_file);
 }
@@ -246,22 +246,22 @@ struct catalog *catalog_open(const struct mountconf *conf, struct error *err)
     const char *name;
     json_t *options;
     json_object_foreach (conf->datasets, name, options) {
-        if (table_check_options(options, (const char *const[]){"path", NULL}, err) < 0) {
+        if (table_check_options(options, (const char *const[]){"path", nullptr}, err) < 0) {
             error_prefix(err, "dataset '%s': ", name);
             error_locate(err, conf->config, 0, 0);
-            return NULL;
+            return nullptr;
         }
     }
     struct catalog *catalog = malloc(sizeof *catalog);
     if (!catalog) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *catalog = (struct catalog){.conf = conf, .fence = fence_open(conf, err), .lock = PTHREAD_MUTEX_INITIALIZER};
     if (catalog->fence)
         return catalog;
     free(catalog);
-    return NULL;
+    return nullptr;
 }
 
 void catalog_close(struct catalog *catalog)

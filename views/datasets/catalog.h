@@ -8,7 +8,7 @@
 struct catalog;
 
 struct dataset {
-    json_t *options; /* borrowed from the configuration, "path" included; or NULL */
+    json_t *options; /* borrowed from the configuration, "path" included; or nullptr */
     struct part_list files;
 };
 
@@ -22,7 +22,7 @@ bool catalog_has(struct catalog *catalog, const char *name);
 /* Lists a dataset's files in the arena. Returns 1, or 0 if there is no such dataset, or -1. */
 int catalog_find(struct catalog *catalog, const char *name, struct arena *arena, struct dataset *out,
                  struct error *err);
-/* The tables of a dataset that holds several, as a list; else NULL. */
+/* The tables of a dataset that holds several, as a list; else nullptr. */
 json_t *catalog_tables(struct catalog *catalog, const char *name);
 
 /* The tree under datasets/, as workspace_dataset_entries and workspace_dataset_find describe it. */

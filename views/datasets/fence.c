@@ -14,7 +14,7 @@
 struct fence {
     const struct mountconf *conf;
     pthread_mutex_t lock; /* guards the fields below */
-    FILE *mounts;         /* NULL without /proc */
+    FILE *mounts;         /* nullptr without /proc */
     json_t *places;
 };
 
@@ -138,7 +138,7 @@ static json_t *gather_places(struct fence *fence)
     json_t *places = json_object(), *connection;
     const char *name;
     if (!places)
-        return NULL;
+        return nullptr;
     int status = add_mounts(fence, places);
     status |= add_path(conf, places, "/", conf->config);
     /* The entries count by themselves where the cache or state directory is SOURCE, or lies above it. */
@@ -156,7 +156,7 @@ static json_t *gather_places(struct fence *fence)
     if (status == 0)
         return places;
     json_decref(places);
-    return NULL;
+    return nullptr;
 }
 
 json_t *fence_places(struct fence *fence, struct error *err)
@@ -178,11 +178,11 @@ struct fence *fence_open(const struct mountconf *conf, struct error *err)
 {
     if (conf->mountpoint && holds(conf->mountpoint, conf->source_dir)) {
         error_set(err, EINVAL, "the mountpoint '%s' would hide the source", conf->mountpoint);
-        return NULL;
+        return nullptr;
     }
     struct fence *fence = malloc(sizeof *fence);
     if (fence)
-        *fence = (struct fence){conf, PTHREAD_MUTEX_INITIALIZER, setmntent("/proc/self/mounts", "re"), NULL};
+        *fence = (struct fence){conf, PTHREAD_MUTEX_INITIALIZER, setmntent("/proc/self/mounts", "re"), nullptr};
     else
         error_no_memory(err);
     return fence;

@@ -93,7 +93,7 @@ static int read_names(DIR *stream, struct arena *arena, const char ***names, siz
 
 int walk_names(const char *dir, struct arena *arena, const char ***names, size_t *count, struct error *err)
 {
-    *names = NULL;
+    *names = nullptr;
     *count = 0;
     DIR *stream = opendir(dir);
     if (!stream)
@@ -167,7 +167,7 @@ static int visit_directory(struct walker *walker, const struct place *dir)
     if (*pattern && !strpbrk(pattern, WILDCARDS))
         return *only && strcmp(only, pattern) != 0 ? 0 : visit_entry(walker, &entry, pattern);
 
-    struct arena scratch = {0};
+    struct arena scratch = {};
     const char *wanted = only, **names = &wanted;
     size_t count = !is_left_out(only);
     int status = *only ? 0 : walk_names(dir->real, &scratch, &names, &count, walker->err);
@@ -192,7 +192,7 @@ static int find_root(struct walker *walker, struct place *root)
 {
     const struct walk *walk = walker->walk;
     size_t length = strlen(walk->path);
-    const char *wildcard = walk->configured ? strpbrk(walk->path, WILDCARDS) : NULL;
+    const char *wildcard = walk->configured ? strpbrk(walk->path, WILDCARDS) : nullptr;
     int status = reach(walk, length, root);
     if (status < 0 && wildcard) {
         const char *slash = memrchr(walk->path, '/', wildcard - walk->path);
@@ -236,7 +236,7 @@ static int visit_root(struct walker *walker, struct part_list *out)
 int walk_parts(const struct walk *walk, struct arena *arena, struct part_list *out, struct error *err)
 {
     struct walker walker = {.walk = walk, .arena = arena, .err = err};
-    *out = (struct part_list){0};
+    *out = (struct part_list){};
     int status = visit_root(&walker, out);
     if (arena_defer(arena, free, walker.parts, err) < 0 || status < 0)
         return -1;

@@ -8,14 +8,14 @@ struct walk {
     const char *base;     /* a real directory; messages name files from here */
     const char *path;     /* relative to base, or absolute */
     bool configured;      /* path is the user's own word: it may be a glob, and its links are trusted */
-    const char *only;     /* if not NULL, just the parts at or below this path within the dataset */
+    const char *only;     /* if not nullptr, just the parts at or below this path within the dataset */
     bool first;           /* stop at the first part */
 };
 
 struct part_list {
     struct part *parts; /* in natural order */
     size_t count;
-    const char *real_file; /* where the path names a single file, its real path; else NULL */
+    const char *real_file; /* where the path names a single file, its real path; else nullptr */
 };
 
 /* The list lasts as long as the arena. */

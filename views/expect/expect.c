@@ -14,7 +14,7 @@ static json_t *expectation(const json_t *spec, const char *name)
 
 int expect_check_keys(const struct spec *spec, struct error *err)
 {
-    static const char *const keys[] = {"unique", "not_null", "min_rows", "max_rows", "max_unmatched", "check", NULL};
+    static const char *const keys[] = {"unique", "not_null", "min_rows", "max_rows", "max_unmatched", "check", nullptr};
     json_t *expect = json_object_get(spec->json, "expect");
     int64_t least = 0, most = INT64_MAX, unmatched = -1;
     const char *condition;
@@ -37,7 +37,7 @@ static struct key *read_key(struct planning *planning, const struct plan *rows, 
     struct key *key = arena_array(planning->arena, struct key, 1, err);
     if (!key || planning_result_key(planning, schema, columns, key, err) < 0 ||
         key_resolve(key, &schema, 1, false, err) < 0)
-        return NULL;
+        return nullptr;
     return key;
 }
 
@@ -48,7 +48,7 @@ const struct plan *expect_guard(struct planning *planning, const struct plan *ro
     if (!columns)
         return rows;
     const struct key *key = read_key(planning, rows, columns, err);
-    return key ? not_null_plan(planning->arena, rows, key, verdict, err) : NULL;
+    return key ? not_null_plan(planning->arena, rows, key, verdict, err) : nullptr;
 }
 
 static const struct plan *plan_repeats(struct planning *planning, const struct plan *rows, json_t *unique,
@@ -57,11 +57,11 @@ static const struct plan *plan_repeats(struct planning *planning, const struct p
     const struct plan **inputs = arena_array(planning->arena, const struct plan *, 1, err);
     struct dedup_options *options = arena_array(planning->arena, struct dedup_options, 1, err);
     if (!inputs || !options)
-        return NULL;
+        return nullptr;
     *inputs = rows;
     *options = (struct dedup_options){
         .inputs = inputs, .input_count = 1, .keys = read_key(planning, rows, unique, err), .keep = DEDUP_DUPLICATES};
-    return options->keys ? dedup_plan(planning->arena, options, err) : NULL;
+    return options->keys ? dedup_plan(planning->arena, options, err) : nullptr;
 }
 
 static const struct plan *plan_violations(struct planning *planning, const struct plan *rows, json_t *check,
@@ -78,7 +78,7 @@ static const struct search {
 
 int expect_check_columns(struct planning *planning, const struct plan *rows, struct error *err)
 {
-    if (!expect_guard(planning, rows, NULL, err))
+    if (!expect_guard(planning, rows, nullptr, err))
         return error_prefix(err, "expect not_null: ");
     for (const struct search *search = searches; search < searches + COUNT_OF(searches); search++) {
         json_t *value = expectation(planning->spec, search->name);
@@ -96,7 +96,7 @@ bool expect_rereads(const struct spec *spec)
 static int run_search(struct planning *planning, const struct search *search, const struct plan *rows,
                       struct error *err)
 {
-    struct offenders offenders = {0};
+    struct offenders offenders = {};
     json_t *value = expectation(planning->spec, search->name);
     if (!value)
         return 0;
@@ -105,7 +105,7 @@ static int run_search(struct planning *planning, const struct search *search, co
         return error_prefix(err, "expect %s: ", search->name);
     if (!offenders.count)
         return 0;
-    char shown[128] = {0};
+    char shown[128] = {};
     json_dumpb(value, shown, sizeof shown - 1, JSON_COMPACT | JSON_ENCODE_ANY);
     error_set(err, EINVAL, "expect %s %s failed: %ju row%s %s", search->name, shown, (uintmax_t)offenders.count,
               offenders.count == 1 ? "" : "s", search->offence);
@@ -115,7 +115,7 @@ static int run_search(struct planning *planning, const struct search *search, co
 /* Adds the first rows of a plan to an error. They only illustrate it, so a failure to get them is passed over. */
 static int illustrate(struct planning *planning, const struct plan *plan, struct error *err)
 {
-    struct offenders offenders = {0};
+    struct offenders offenders = {};
     struct error ignored;
     if (plan && offenders_collect(&offenders, plan, planning->control, &ignored) == 0)
         offenders_show(&offenders, err);
@@ -141,7 +141,7 @@ static const struct plan *plan_unmatched(const struct planning *planning, const 
     again.dropped =
         options_count(json_object_get(body, "from")) > 2 && strcmp(how, "anti") != 0 && strcmp(how, "override") != 0;
     if (json_object_set_new(body, "how", json_string(again.dropped ? "semi" : "anti")) < 0)
-        return NULL;
+        return nullptr;
     return spec->kind->plan(&again, body, &ignored);
 }
 

@@ -51,10 +51,10 @@ static void inspect(const struct not_null_stream *self, const struct chunk *chun
     }
 }
 
-/* The worker whose next unmerged row comes first, or NULL. */
+/* The worker whose next unmerged row comes first, or nullptr. */
 static struct sighting *earliest(const struct not_null_stream *self)
 {
-    struct sighting *best = NULL;
+    struct sighting *best = nullptr;
     for (struct sighting *each = self->sightings; each < self->sightings + self->stream.run->threads; each++)
         if (each->merged < MIN(each->offenders.count, OFFENDERS_SHOWN) &&
             (!best || each->seqs[each->merged] < best->seqs[best->merged]))
@@ -64,7 +64,7 @@ static struct sighting *earliest(const struct not_null_stream *self)
 
 static void judge(const struct not_null_stream *self, struct error *err)
 {
-    struct offenders all = {0};
+    struct offenders all = {};
     struct sighting *next = earliest(self);
     if (!next)
         return;
@@ -108,7 +108,7 @@ static struct stream *not_null_open(const struct plan *plan, struct run *run, co
     struct want *asked = run_array(run, struct want, count + key->count, err);
     uint32_t *fields = run_array(run, uint32_t, key->count, err), width = count;
     if (!self || !asked || !fields || !(self->sightings = run_array(run, struct sighting, run->threads, err)))
-        return NULL;
+        return nullptr;
     memcpy(asked, wants, count * sizeof *wants);
     for (uint32_t i = 0; i < key->count; i++) {
         while (fields[i] < width && asked[fields[i]].column != key->parts[i].column)
@@ -118,7 +118,7 @@ static struct stream *not_null_open(const struct plan *plan, struct run *run, co
         asked[fields[i]].use = MAX(asked[fields[i]].use, USE_EQUALITY);
     }
     if (!(self->input = plan_open_exact(plan->inputs[0], run, asked, width, err)))
-        return NULL;
+        return nullptr;
     self->stream.next = not_null_next;
     self->stream.close = not_null_close;
     self->stream.width = self->input->width;
@@ -133,7 +133,7 @@ struct plan *not_null_plan(struct arena *arena, const struct plan *input, const 
     static const struct plan_ops ops = {.name = "expect", .open = not_null_open};
     struct not_null *self = plan_new(arena, sizeof *self, &ops, &input, 1, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->key = key;
     self->verdict = verdict;
     self->only_empty = true;

@@ -20,10 +20,9 @@ void offenders_add(struct offenders *offenders, const struct chunk *chunk, uint3
     snprintf(text + length, sizeof "...", "%s", length < cells.size ? "..." : "");
 }
 
-static int collect_chunk(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int collect_chunk(void *context, unsigned, struct chunk *chunk, struct error *err)
 {
     struct collector *collector = context;
-    (void)worker;
     if (chunk_index(chunk, err) < 0 || chunk_turn_enter(&collector->order, chunk, err) < 0)
         return -1;
     for (uint32_t row = 0; row < chunk->rows; row++)

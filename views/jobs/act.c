@@ -76,15 +76,14 @@ static void await_turn(const struct job *job)
     pthread_mutex_unlock(&job->workspace->lock);
 }
 
-static void run_job(void *object, int unused)
+static void run_job(void *object, int)
 {
     struct job *job = object;
     struct survey survey = {job->workspace, &job->workspace->roster, .candidate = job};
-    struct computation computation = {0};
+    struct computation computation = {};
     struct error err;
     await_turn(job);
     int fd = open_rejects(job, &err), status = -1;
-    (void)unused;
     if (fd >= 0) {
         do {
             json_decref(computation.report);
@@ -94,7 +93,7 @@ static void run_job(void *object, int unused)
         keep_rejects(job, fd, computation.size);
     }
     survey_release(&survey);
-    finish(job, computation.report, status < 0 ? &err : NULL);
+    finish(job, computation.report, status < 0 ? &err : nullptr);
     json_decref(computation.report);
     job_release(job);
 }
@@ -108,7 +107,7 @@ void act_start(struct job *job)
     pthread_mutex_unlock(&job->workspace->lock);
     if (crew_start(&job->workspace->crew, run_job, job_hold(job), 0, &err) == 0)
         return;
-    finish(job, NULL, &err);
+    finish(job, nullptr, &err);
     job_release(job);
 }
 
@@ -131,15 +130,16 @@ void act_mark_interrupted(struct job *job)
     struct error err;
     error_set(&err, ECANCELED, "interrupted, as the mount ended");
     error_hint(&err, "see how much reached the target, and submit it again");
-    job->outcome = status_new("failed", NULL, &err);
+    job->outcome = status_new("failed", nullptr, &err);
 }
 
 struct artifact *act_product(struct job *job, enum product product, struct error *err)
 {
     char path[PATH_MAX];
     if (act_wait(job, err) < 0 && product == PRODUCT_VIEW)
-        return NULL;
-    struct artifact *artifact = product == PRODUCT_REJECTS ? artifact_load(rejects_path(job, path), job->digest) : NULL;
+        return nullptr;
+    struct artifact *artifact =
+        product == PRODUCT_REJECTS ? artifact_load(rejects_path(job, path), job->digest) : nullptr;
     if (artifact)
         return artifact;
     int fd = file_open_temporary(job->workspace->conf->cache_dir, err);

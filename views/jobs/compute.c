@@ -38,9 +38,8 @@ static int report_number(struct attempt *attempt, const char *key, uint64_t valu
     return report(attempt, key, json_integer((json_int_t)value), err);
 }
 
-static int count_rows(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int count_rows(void *context, unsigned, struct chunk *chunk, struct error *)
 {
-    (void)worker, (void)err;
     *(atomic_uint_fast64_t *)context += chunk->rows;
     return 0;
 }
@@ -68,7 +67,7 @@ static int write_rejects(struct attempt *attempt, struct run *run, struct error 
 static int write_dropped(struct attempt *attempt, struct run *run, struct error *err)
 {
     struct output_options csv;
-    if (output_parse(".csv", NULL, &csv, err) < 0 ||
+    if (output_parse(".csv", nullptr, &csv, err) < 0 ||
         output_write(attempt->plan, run, &csv, attempt->computation->fd, &attempt->summary, err) < 0)
         return -1;
     if (!attempt->summary.rows)
@@ -89,7 +88,7 @@ static int write_preview(struct attempt *attempt, struct run *run, struct error 
 static int write_product(struct attempt *attempt, struct run *run, struct error *err)
 {
     const struct computation *computation = attempt->computation;
-    const struct output_options *options = computation->product == PRODUCT_VIEW ? &attempt->spec->output : NULL;
+    const struct output_options *options = computation->product == PRODUCT_VIEW ? &attempt->spec->output : nullptr;
     if (computation->target == TARGET_ACT)
         return drain(attempt, run, err);
     if (computation->product == PRODUCT_REJECTS)
@@ -130,9 +129,9 @@ static int run_step(struct attempt *attempt, int (*step)(struct attempt *, struc
     struct error late;
     if (run_open(&run, &computation->control, err) < 0)
         return -1;
-    run.reject = attempt->spec->skips ? rejects_add : NULL;
-    run_count(&run, "short_rows", NULL, 0);
-    run_count(&run, "rejected", NULL, 0);
+    run.reject = attempt->spec->skips ? rejects_add : nullptr;
+    run_count(&run, "short_rows", nullptr, 0);
+    run_count(&run, "rejected", nullptr, 0);
     int status = step(attempt, &run, err);
     if (status < 0)
         err = &late;
@@ -161,7 +160,7 @@ static int find_final_schema(struct attempt *attempt, struct schema *out, struct
         status = error_set(err, ERROR_REDO, "the columns changed");
     for (uint32_t i = 0; status == 0 && i < out->count; i++) {
         const struct column *seen =
-            observed ? &observed->columns[blueprint->selected ? blueprint->selected[i] : i] : NULL;
+            observed ? &observed->columns[blueprint->selected ? blueprint->selected[i] : i] : nullptr;
         out->columns[i] = planned->columns[i];
         out->columns[i].type = seen && !seen->provisional ? seen->type : again.plan->schema.columns[i].type;
         out->columns[i].provisional = false;
@@ -245,7 +244,7 @@ static int plan_attempt(struct attempt *attempt, uint64_t *bytes, struct error *
     if (computation->derived) {
         attempt->planner->round++;
         struct table *table = planner_open_view(attempt->planner, computation->view, bytes, err);
-        attempt->plan = table ? scan_plan(&attempt->blueprint.arena, table, err) : NULL;
+        attempt->plan = table ? scan_plan(&attempt->blueprint.arena, table, err) : nullptr;
         return attempt->plan ? 0 : -1;
     }
     enum plan_purpose purpose = computation->product == PRODUCT_DROPPED ? PLAN_DROPPED : PLAN_ROWS;

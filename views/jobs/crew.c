@@ -43,7 +43,7 @@ static void *serve(void *context)
     crew->threads--;
     pthread_cond_signal(&crew->gone);
     pthread_mutex_unlock(&crew->lock);
-    return NULL;
+    return nullptr;
 }
 
 /* With the lock held. Returns an errno value. */

@@ -2,7 +2,6 @@
 #ifndef ROWFS_CREW_H
 #define ROWFS_CREW_H
 #include <pthread.h>
-#include <stdbool.h>
 
 #include "engine/base/error.h"
 
@@ -14,10 +13,8 @@ struct crew {
     bool dismissed;
 };
 
-#define CREW_INITIALIZER                                                                                      \
-    {                                                                                                         \
-        .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .gone = PTHREAD_COND_INITIALIZER \
-    }
+#define CREW_INITIALIZER \
+    {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .gone = PTHREAD_COND_INITIALIZER}
 
 int crew_start(struct crew *crew, void (*work)(void *object, int argument), void *object, int argument,
                struct error *err);

@@ -46,7 +46,7 @@ static struct result *result_new(struct job *job, struct artifact *artifact, str
     if (!counted) {
         artifact_release(artifact);
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     pthread_mutex_lock(&job->workspace->lock);
     int64_t mtime = job->stamp.mtime;
@@ -66,12 +66,12 @@ static struct origin *find_unchanged(struct survey *survey, const char *name, in
     struct error ignored;
     struct origin *view = survey_origin(survey, name, &ignored);
     if (!view || !view->job || survey_digest(survey, view, &ignored) < 0)
-        return NULL;
+        return nullptr;
     pthread_mutex_lock(&survey->workspace->lock);
     bool unchanged = digest_equal(view->digest, view->job->stamp.inputs);
     *mtime = view->job->stamp.mtime;
     pthread_mutex_unlock(&survey->workspace->lock);
-    return unchanged ? view : NULL;
+    return unchanged ? view : nullptr;
 }
 
 struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product)
@@ -81,13 +81,13 @@ struct result *workspace_peek(struct workspace *workspace, const char *name, enu
     bool quick = job && job_is_quick_to_check(job);
     pthread_mutex_unlock(&workspace->lock);
     if (!quick)
-        return NULL;
+        return nullptr;
     struct error ignored;
     struct survey survey = {workspace, .roster = &workspace->roster};
     int64_t mtime;
     struct origin *view = find_unchanged(&survey, name, &mtime);
-    struct artifact *artifact = view ? survey_cached(&survey, view, product, true) : NULL;
-    struct result *result = artifact ? result_new(view->job, artifact, &ignored) : NULL;
+    struct artifact *artifact = view ? survey_cached(&survey, view, product, true) : nullptr;
+    struct result *result = artifact ? result_new(view->job, artifact, &ignored) : nullptr;
     survey_release(&survey);
     return result;
 }
@@ -105,7 +105,7 @@ struct timespec workspace_mtime(struct workspace *workspace, const char *name)
 static struct result *obtain(struct survey *survey, enum product product, struct error *err)
 {
     struct job *job = survey->candidate;
-    struct artifact *artifact = NULL;
+    struct artifact *artifact = nullptr;
     if (job->spec.kind->act) {
         artifact = act_product(job, product, err);
     } else {
@@ -123,7 +123,7 @@ static struct result *obtain(struct survey *survey, enum product product, struct
         return result_new(job, artifact, err);
     if (err->code == ENOENT) /* to the caller, that would mean that there is no such view */
         err->code = EIO;
-    return NULL;
+    return nullptr;
 }
 
 /* The readers of a job that was replaced meanwhile get its successor. */
@@ -133,14 +133,14 @@ static void answer_all(struct job *job, enum product product, struct waiter **wa
     pthread_mutex_lock(&job->workspace->lock);
     struct waiter *waiter = *waiters;
     bool retired = job->retired;
-    *waiters = NULL;
+    *waiters = nullptr;
     pthread_mutex_unlock(&job->workspace->lock);
     for (struct waiter *next; waiter; waiter = next) {
         next = waiter->next;
         if (retired)
             workspace_demand(job->workspace, job->spec.name, product, waiter->answer, waiter->context);
         else
-            waiter->answer(waiter->context, result ? result_hold(result) : NULL, result ? NULL : err);
+            waiter->answer(waiter->context, result ? result_hold(result) : nullptr, result ? nullptr : err);
         free(waiter);
     }
 }
@@ -151,7 +151,7 @@ static void move_waiters(struct waiter **to, struct waiter **from)
     while (*to)
         to = &(*to)->next;
     *to = *from;
-    *from = NULL;
+    *from = nullptr;
 }
 
 static bool take_batch(struct job *job, struct lane *lane)
@@ -212,7 +212,7 @@ void workspace_demand(struct workspace *workspace, const char *name, enum produc
     }
     if (status < 0) {
         free(waiter);
-        answer(context, NULL, &err);
+        answer(context, nullptr, &err);
     }
 }
 
@@ -221,7 +221,7 @@ static void turn_away(void *object, int product)
     struct job *job = object;
     struct error err;
     error_set(&err, ECANCELED, "cancelled");
-    answer_all(job, product, &job->lanes[product].cancelled, NULL, &err);
+    answer_all(job, product, &job->lanes[product].cancelled, nullptr, &err);
     job_release(job);
 }
 
@@ -242,13 +242,12 @@ void demand_cancel(struct job *job, bool upstream)
     }
 }
 
-static void ignore_answer(void *context, struct result *result, const struct error *err)
+static void ignore_answer(void *, struct result *result, const struct error *)
 {
-    (void)context, (void)err;
     result_release(result);
 }
 
 void demand_start(struct workspace *workspace, const char *name)
 {
-    workspace_demand(workspace, name, PRODUCT_VIEW, ignore_answer, NULL);
+    workspace_demand(workspace, name, PRODUCT_VIEW, ignore_answer, nullptr);
 }

@@ -9,10 +9,7 @@ struct gate {
     struct gate_pass *passes;
 };
 
-#define GATE_INITIALIZER                                                    \
-    {                                                                       \
-        .lock = PTHREAD_MUTEX_INITIALIZER, .left = PTHREAD_COND_INITIALIZER \
-    }
+#define GATE_INITIALIZER {.lock = PTHREAD_MUTEX_INITIALIZER, .left = PTHREAD_COND_INITIALIZER}
 
 struct gate_pass { /* the caller's, from entering until leaving */
     struct gate_pass *next;

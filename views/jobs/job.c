@@ -15,7 +15,7 @@ struct job *job_new(struct workspace *workspace, json_t *spec, struct error *err
     struct job *job = malloc(sizeof *job);
     if (!job) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *job = (struct job){.references = 1,
                         .workspace = workspace,
@@ -24,7 +24,7 @@ struct job *job_new(struct workspace *workspace, json_t *spec, struct error *err
     if (spec_parse(&job->spec, spec, err) == 0 && digest_add_json(&job->digest, spec, err) == 0)
         return job;
     job_release(job);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *stamp_save(const struct stamp *stamp)
@@ -47,7 +47,7 @@ struct job *job_load(struct workspace *workspace, json_t *record, struct error *
 {
     struct job *job = job_new(workspace, json_object_get(record, "spec"), err);
     if (!job)
-        return NULL;
+        return nullptr;
     job->home = json_integer_value(json_object_get(record, "home"));
     job->generation = json_integer_value(json_object_get(record, "generation"));
     job->inputs = json_incref(json_object_get(record, "inputs"));
@@ -67,7 +67,7 @@ int job_save(const struct job *job, struct error *err)
 
 int job_amend(const struct job *job, json_t *members, struct error *err)
 {
-    return store_amend(job->retired ? NULL : job->workspace->store, job->spec.name, members, err);
+    return store_amend(job->retired ? nullptr : job->workspace->store, job->spec.name, members, err);
 }
 
 void job_set_stamp(struct job *job, struct stamp stamp)
@@ -86,7 +86,7 @@ void job_set_failure(struct job *job, const struct failure *failure)
 void job_forget_failure(struct job *job)
 {
     free(job->failure);
-    job->failure = NULL;
+    job->failure = nullptr;
 }
 
 bool job_is_quick_to_check(const struct job *job)
@@ -127,9 +127,8 @@ struct job *job_hold(struct job *job)
     return job;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)place;
     remove(path);
     return 0;
 }

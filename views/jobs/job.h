@@ -39,7 +39,7 @@ struct job {
     struct spec spec;
     struct digest digest; /* of the spec */
     int64_t home;         /* names its directories: when the first spec with this body was accepted */
-    json_t *configured;   /* the configuration's spec for this name, or NULL */
+    json_t *configured;   /* the configuration's spec for this name, or nullptr */
 
     /* The workspace's lock guards the rest. */
     json_t *inputs; /* the names that planning looked up, as the keys of an object; replaced, never changed */
@@ -48,7 +48,7 @@ struct job {
     bool discarded; /* its directories go with its last reference */
     struct stamp stamp;
     struct failure *failure;
-    json_t *outcome; /* of a kind that acts: its last status, or NULL until it ends */
+    json_t *outcome; /* of a kind that acts: its last status, or nullptr until it ends */
     uint64_t turn;   /* of a kind that acts: its place among the mount's acts, from 1 */
     struct lane lanes[PRODUCT_ROWS];
     struct computation *making[PRODUCT_COUNT];
@@ -59,7 +59,7 @@ struct job *job_new(struct workspace *workspace, json_t *spec, struct error *err
 /* A job as the store recorded it. */
 struct job *job_load(struct workspace *workspace, json_t *record, struct error *err);
 struct job *job_hold(struct job *job);
-/* Accepts NULL. The last release may delete files, so it is not for callers that hold the lock. */
+/* Accepts nullptr. The last release may delete files, so it is not for callers that hold the lock. */
 void job_release(struct job *job);
 
 /* Writes the job's whole record to the store. With the lock held, as for the next four. */

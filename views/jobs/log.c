@@ -13,7 +13,7 @@ static char *format_line(const char *name, json_t *status)
     static const char *const copied[] = {"state", "rows_in", "rows_out", "bytes", "seconds", "error"};
     char when[32];
     struct tm parts;
-    strftime(when, sizeof when, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &parts));
+    strftime(when, sizeof when, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(nullptr)}, &parts));
     json_t *line = json_pack("{ssss}", "time", when, "name", name);
     for (size_t i = 0; i < COUNT_OF(copied); i++)
         json_object_set(line, copied[i], json_object_get(status, copied[i]));

@@ -77,7 +77,7 @@ static void unclaim(struct computation *computation)
 {
     struct workspace *workspace = computation->survey->workspace;
     pthread_mutex_lock(&workspace->lock);
-    computation->view->job->making[computation->product] = NULL;
+    computation->view->job->making[computation->product] = nullptr;
     computation->survey->innermost = computation->outer;
     pthread_cond_broadcast(&workspace->changed);
     pthread_mutex_unlock(&workspace->lock);
@@ -125,7 +125,7 @@ static bool has_readers(const struct job *job)
 /* It counts as failed from now on, however long it takes to notice. */
 static void mark_cancelled(struct computation *computation)
 {
-    struct failure failure = {0};
+    struct failure failure = {};
     error_set(&failure.error, ECANCELED, "cancelled");
     keep_failure(computation, failure);
     computation->control.cancelled = true;
@@ -194,7 +194,7 @@ static int compute_verified(struct computation *computation, struct error *err)
         status = -1;
     }
     if (status == 0 || computation->acted || !deserves_retry(survey, err))
-        record(computation, status < 0 ? err : NULL);
+        record(computation, status < 0 ? err : nullptr);
     return status;
 }
 
@@ -223,13 +223,13 @@ static struct artifact *make(struct computation *computation, struct error *err)
     const struct spec *spec = &computation->view->job->spec;
     enum product product = computation->product;
     if ((computation->fd = file_open_temporary(workspace->conf->cache_dir, err)) < 0)
-        return NULL;
+        return nullptr;
     if ((product == PRODUCT_REJECTS && !spec->skips) || (product == PRODUCT_DROPPED && !spec->kind->lists_dropped)) {
         computation->report = json_object();
     } else if (compute_verified(computation, err) < 0) {
         close(computation->fd);
         json_decref(computation->report);
-        return NULL;
+        return nullptr;
     }
     if (computation->derived)
         inherit_report(computation);
@@ -297,7 +297,7 @@ static bool is_derived(struct survey *survey, struct origin *view, enum product 
     pthread_mutex_lock(&survey->workspace->lock);
     bool needed = expect_rereads(spec) || view->job->making[PRODUCT_ROWS] || roster_reader(survey->roster, view->name);
     pthread_mutex_unlock(&survey->workspace->lock);
-    struct artifact *rows = needed ? NULL : survey_cached(survey, view, PRODUCT_ROWS, false);
+    struct artifact *rows = needed ? nullptr : survey_cached(survey, view, PRODUCT_ROWS, false);
     artifact_release(rows);
     return needed || rows;
 }
@@ -306,7 +306,7 @@ static struct artifact *make_once(struct computation *computation, struct error 
 {
     if (claim(computation, err) < 0) {
         remember_failure(computation, err);
-        return NULL;
+        return nullptr;
     }
     struct artifact *artifact = survey_cached(computation->survey, computation->view, computation->product, true);
     if (!artifact && recall_failure(computation, err) == 0 && !(artifact = make(computation, err)))
@@ -320,7 +320,7 @@ struct artifact *produce(struct survey *survey, struct origin *view, enum produc
     struct computation computation = {survey, view, .product = product};
     if (survey_digest(survey, view, err) < 0) {
         remember_failure(&computation, err);
-        return NULL;
+        return nullptr;
     }
     struct artifact *artifact = survey_cached(survey, view, product, true);
     if (!artifact) {
@@ -347,7 +347,7 @@ struct artifact *produce_rows(struct survey *survey, struct origin *view, struct
 {
     if (!view->rows)
         view->rows = find_rows(survey, view, err);
-    return view->rows ? artifact_hold(view->rows) : NULL;
+    return view->rows ? artifact_hold(view->rows) : nullptr;
 }
 
 bool produce_again(struct survey *survey, const struct error *err)

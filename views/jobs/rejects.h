@@ -11,7 +11,7 @@ struct rejects {             /* set the first two, and leave the rest zero */
     uint64_t size, rows;
 };
 
-/* A run_reject_fn whose context is a struct rejects. With a NULL context it passes the row over. */
+/* A run_reject_fn whose context is a struct rejects. With a nullptr context it passes the row over. */
 int rejects_add(void *context, const char *file, uint64_t line, const char *reason, struct span text,
                 struct error *err);
 int rejects_flush(struct rejects *rejects, struct error *err);

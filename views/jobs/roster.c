@@ -21,7 +21,7 @@ static bool locate(const struct roster *roster, const char *name, size_t *at)
 struct job *roster_find(const struct roster *roster, const char *name)
 {
     size_t at;
-    return locate(roster, name, &at) ? roster->jobs[at] : NULL;
+    return locate(roster, name, &at) ? roster->jobs[at] : nullptr;
 }
 
 int roster_reserve(struct roster *roster, size_t extra, struct error *err)
@@ -40,7 +40,7 @@ int roster_reserve(struct roster *roster, size_t extra, struct error *err)
 struct job *roster_put(struct roster *roster, struct job *job)
 {
     size_t at;
-    struct job *old = locate(roster, job->spec.name, &at) ? roster->jobs[at] : NULL;
+    struct job *old = locate(roster, job->spec.name, &at) ? roster->jobs[at] : nullptr;
     if (!old)
         memmove(roster->jobs + at + 1, roster->jobs + at, (roster->count++ - at) * sizeof *roster->jobs);
     roster->jobs[at] = job_hold(job);
@@ -51,7 +51,7 @@ struct job *roster_remove(struct roster *roster, const char *name)
 {
     size_t at;
     if (!locate(roster, name, &at))
-        return NULL;
+        return nullptr;
     struct job *old = roster->jobs[at];
     memmove(roster->jobs + at, roster->jobs + at + 1, (--roster->count - at) * sizeof *roster->jobs);
     return old;
@@ -62,7 +62,7 @@ void roster_release(struct roster *roster)
     for (size_t i = 0; i < roster->count; i++)
         job_release(roster->jobs[i]);
     free(roster->jobs);
-    *roster = (struct roster){0};
+    *roster = (struct roster){};
 }
 
 /* An export that has ended will never read anything again. */
@@ -76,5 +76,5 @@ struct job *roster_reader(const struct roster *roster, const char *name)
     for (size_t i = 0; i < roster->count; i++)
         if (roster_reads(roster->jobs[i], name))
             return roster->jobs[i];
-    return NULL;
+    return nullptr;
 }

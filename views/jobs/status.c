@@ -19,7 +19,7 @@ json_t *status_new(const char *state, const json_t *report, const struct error *
 /* With the lock held. */
 static json_t *status_running(const struct computation *computation)
 {
-    json_t *status = status_new("running", NULL, NULL);
+    json_t *status = status_new("running", nullptr, nullptr);
     if (!computation)
         return status;
     const struct origin *below = computation->survey->innermost->view;
@@ -35,13 +35,13 @@ static json_t *status_running(const struct computation *computation)
     return status;
 }
 
-/* With the lock held. NULL unless the job is being computed, or acts. */
+/* With the lock held. nullptr unless the job is being computed, or acts. */
 static json_t *status_active(const struct job *job)
 {
     const struct computation *making = job->making[job->making[PRODUCT_ROWS] ? PRODUCT_ROWS : PRODUCT_VIEW];
     if (job->outcome)
         return json_copy(job->outcome);
-    return (making && !making->control.cancelled) || job->spec.kind->act ? status_running(making) : NULL;
+    return (making && !making->control.cancelled) || job->spec.kind->act ? status_running(making) : nullptr;
 }
 
 struct artifact *status_result(struct survey *survey, struct origin *view)
@@ -53,22 +53,22 @@ struct artifact *status_result(struct survey *survey, struct origin *view)
 static json_t *status_at_rest(struct survey *survey, struct origin *view)
 {
     struct job *job = view->job;
-    struct artifact *fresh = status_result(survey, view), *last = NULL;
-    json_t *status = NULL;
+    struct artifact *fresh = status_result(survey, view), *last = nullptr;
+    json_t *status = nullptr;
     pthread_mutex_lock(&job->workspace->lock);
     const struct failure *failure = job->failure;
     struct digest stamped = job->stamp.inputs;
     if (failure && (digest_equal(failure->inputs, view->digest) || failure->unsteady))
-        status = status_new("failed", NULL, &failure->error);
+        status = status_new("failed", nullptr, &failure->error);
     else if (fresh)
-        status = status_new("ready", fresh->report, NULL);
+        status = status_new("ready", fresh->report, nullptr);
     else if (!(status = status_active(job)) && !failure &&
              (digest_equal(stamped, view->digest) || digest_is_zero(stamped)))
-        status = status_new("defined", NULL, NULL);
+        status = status_new("defined", nullptr, nullptr);
     pthread_mutex_unlock(&job->workspace->lock);
     if (!status) {
         last = cache_find(job->workspace->cache, job_product_key(job, stamped, PRODUCT_VIEW), false);
-        status = status_new("stale", last ? last->report : NULL, NULL);
+        status = status_new("stale", last ? last->report : nullptr, nullptr);
     }
     artifact_release(fresh);
     artifact_release(last);

@@ -45,7 +45,7 @@ static off_t whole_lines(const struct part *part)
         return size;
     ssize_t length = pread(fd, tail, size - start, start);
     close(fd);
-    const char *end = length > 0 ? memrchr(tail, '\n', length) : NULL;
+    const char *end = length > 0 ? memrchr(tail, '\n', length) : nullptr;
     return end ? start + (end + 1 - tail) : size;
 }
 
@@ -76,10 +76,10 @@ struct stat survey_journal(const struct dataset *dataset)
     char path[PATH_MAX + 4];
     struct stat status;
     if (!dataset->files.real_file)
-        return (struct stat){0};
+        return (struct stat){};
     snprintf(path, sizeof path, "%s-wal", dataset->files.real_file);
     /* Merely reading a database makes an empty one. */
-    return lstat(path, &status) == 0 && status.st_size ? status : (struct stat){0};
+    return lstat(path, &status) == 0 && status.st_size ? status : (struct stat){};
 }
 
 static bool hash_part(const struct part *part, struct digest *out)
@@ -87,7 +87,7 @@ static bool hash_part(const struct part *part, struct digest *out)
     char block[BLOCK];
     off_t done = 0;
     int fd = open_part(part);
-    *out = (struct digest){0};
+    *out = (struct digest){};
     if (fd < 0)
         return false;
     for (ssize_t size; (size = MIN(part->status.st_size - done, (off_t)sizeof block)); done += size) {

@@ -49,27 +49,27 @@ struct origin *survey_origin(struct survey *survey, const char *name, struct err
         return *known;
     struct origin *origin = arena_array(&survey->arena, struct origin, 1, err);
     if (!origin || !(origin->name = arena_copy(&survey->arena, name, strlen(name), err)))
-        return NULL;
+        return nullptr;
     if (!survey->origins)
         survey->started = clock_now(CLOCK_REALTIME);
     origin->next = survey->origins;
     survey->origins = origin;
     find_view(survey, origin);
     if (!origin->job && find_dataset(survey, origin, err) < 0)
-        return NULL;
+        return nullptr;
     size_t looks = 1 + origin->dataset.files.count;
     survey->looks += looks;
     survey->workspace->budget.working += looks * BYTES_PER_LOOK;
     if (tsearch(origin, &survey->index, compare_names))
         return origin;
     error_no_memory(err);
-    return NULL;
+    return nullptr;
 }
 
 static int digest_dataset(struct origin *origin, struct error *err)
 {
     const struct part_list *files = &origin->dataset.files;
-    int64_t state[] = {origin->is_dataset, origin->fault != NULL, origin->journal.st_size,
+    int64_t state[] = {origin->is_dataset, origin->fault != nullptr, origin->journal.st_size,
                        clock_from(origin->journal.st_mtim)};
     digest_add(&origin->digest, state, sizeof state);
     for (size_t i = 0; i < files->count; i++) {
@@ -132,13 +132,12 @@ struct artifact *survey_cached(struct survey *survey, struct origin *view, enum 
 {
     struct error ignored;
     if (survey_digest(survey, view, &ignored) < 0)
-        return NULL;
+        return nullptr;
     return cache_find(survey->workspace->cache, job_product_key(view->job, view->digest, product), use);
 }
 
-static void leave_alone(void *origin)
+static void leave_alone(void *)
 {
-    (void)origin;
 }
 
 void survey_renew(struct survey *survey)
@@ -159,5 +158,5 @@ void survey_release(struct survey *survey)
 {
     survey_renew(survey);
     json_decref(survey->growing);
-    survey->growing = NULL;
+    survey->growing = nullptr;
 }

@@ -10,27 +10,27 @@ struct origin { /* what a name stands for: a view, a dataset, or nothing */
     const char *name;
     struct origin *next;
 
-    struct job *job; /* NULL unless it is a view; the next three are copied from it */
+    struct job *job; /* nullptr unless it is a view; the next three are copied from it */
     json_t *inputs;
     uint64_t generation, cancellations;
     struct artifact *rows; /* once they are made, held so that no other view has to make them again */
 
     bool is_dataset;
     struct dataset dataset;
-    const struct error *fault; /* why its files could not be listed, or NULL */
+    const struct error *fault; /* why its files could not be listed, or nullptr */
 
     /* The rest is the survey's own. */
     struct digest digest;
     unsigned height; /* of a view: the longest chain of views that ends in it */
     bool digested, visiting, settled;
     struct stat journal;   /* of a SQLite file's write-ahead log; zero if it has none */
-    struct digest *hashes; /* for each part that is known to grow, of the bytes that will be read; or NULL */
+    struct digest *hashes; /* for each part that is known to grow, of the bytes that will be read; or nullptr */
 };
 
 struct survey { /* set the first three, and leave the rest zero */
     struct workspace *workspace;
     const struct roster *roster;
-    struct job *candidate; /* stands in for the job of its name; or NULL */
+    struct job *candidate; /* stands in for the job of its name; or nullptr */
 
     struct computation *innermost; /* being made from this survey; guarded by the workspace's lock */
     bool fleeting;                 /* a failure had a cause that may pass while the inputs stay as they are */
@@ -53,7 +53,7 @@ struct origin *survey_origin(struct survey *survey, const char *name, struct err
 /* Fills in origin->digest, which changes whenever a spec or file behind the origin does. Fails with ELOOP on a cycle,
  * and on views that are too deep. */
 int survey_digest(struct survey *survey, struct origin *origin, struct error *err);
-/* A cached product of a view for this survey's inputs, or NULL. `use` is as in cache_find. */
+/* A cached product of a view for this survey's inputs, or nullptr. `use` is as in cache_find. */
 struct artifact *survey_cached(struct survey *survey, struct origin *view, enum product product, bool use);
 
 /* Call before reading a dataset. It waits until any further write would show in the files' times, which takes a few

@@ -11,8 +11,8 @@
 struct link { /* a table that is in the chain already */
     struct link *next;
     const struct origin *origin;
-    const json_t *entry;  /* an input's; NULL for a view's table */
-    const char *subtable; /* as declared, or NULL */
+    const json_t *entry;  /* an input's; nullptr for a view's table */
+    const char *subtable; /* as declared, or nullptr */
     const struct derive_table *table;
 };
 
@@ -36,7 +36,7 @@ const struct derive_table *chaining_add(struct chaining *chaining, struct derive
         for (uint32_t i = 0; tables && i < chain->count; i++)
             tables[i] = chain->tables[i];
         if (!(chain->tables = tables))
-            return NULL;
+            return nullptr;
     }
     table.number = chain->count;
     table.skips = chaining->spec->skips;
@@ -51,10 +51,10 @@ static const struct derive_table *add_link(struct chaining *chaining, struct lin
 {
     link.next = chaining->links;
     struct link *copy =
-        link.table ? (struct link *)arena_copy(chaining->planning->arena, &link, sizeof link, err) : NULL;
+        link.table ? (struct link *)arena_copy(chaining->planning->arena, &link, sizeof link, err) : nullptr;
     if (copy)
         chaining->links = copy;
-    return copy ? link.table : NULL;
+    return copy ? link.table : nullptr;
 }
 
 /* Inputs */
@@ -62,11 +62,11 @@ static const struct derive_table *add_link(struct chaining *chaining, struct lin
 /* Whether its files alone say what its rows are, with no option or directory that adds to them. */
 static bool is_plain_json(const struct planning *planning, const struct input *input, bool keyed)
 {
-    json_t *description = input->options ? table_describe(planning->state->uses->table) : NULL;
+    json_t *description = input->options ? table_describe(planning->state->uses->table) : nullptr;
     const char *format = json_string_value(json_object_get(description, "format"));
     bool plain = format && strcmp(format, "jsonl") == 0 &&
-                 json_object_size(input->options) == (size_t)(json_object_get(input->options, "format") != NULL) +
-                                                         (json_object_get(input->options, "encoding") != NULL);
+                 json_object_size(input->options) == (size_t)(json_object_get(input->options, "format") != nullptr) +
+                                                         (json_object_get(input->options, "encoding") != nullptr);
     json_decref(description);
     for (size_t i = 0; plain && keyed && i < input->part_count; i++)
         plain = !strchr(input->parts[i].relative, '=');
@@ -109,9 +109,9 @@ static const struct derive_table *define_input(struct chaining *chaining, struct
     struct input input;
     char version[DIGEST_TEXT_SIZE];
     json_t *key = json_object_get(entry, "key");
-    if (planning_input(planning, entry, (const char *const[]){"key", NULL}, &input, err) < 0 ||
+    if (planning_input(planning, entry, (const char *const[]){"key", nullptr}, &input, err) < 0 ||
         survey_digest(planning->state->planner->survey, origin, err) < 0)
-        return NULL;
+        return nullptr;
     struct derive_input definition = {input.plan,
                                       input.parts,
                                       input.part_count,
@@ -120,10 +120,10 @@ static const struct derive_table *define_input(struct chaining *chaining, struct
                                       .is_json = is_plain_json(planning, &input, key)};
     if (!definition.version || find_key(planning, &input, key, &definition, err) < 0 ||
         note(chaining, json_pack("[O?b]", input.options, definition.is_json), err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < definition.key_count; i++)
         if (note(chaining, json_text(span_of(definition.key[i])), err) < 0)
-            return NULL;
+            return nullptr;
     return chaining_add(chaining, (struct derive_table){DERIVE_INPUT, input.name, .input = definition}, err);
 }
 
@@ -146,7 +146,7 @@ static const struct derive_table *define(struct chaining *chaining, const char *
     const struct spec *spec = chaining->spec;
     if (note(chaining, json_pack("[OO?bs?]", spec->body, json_object_get(spec->json, "prefix"), spec->skips, subtable),
              err) < 0)
-        return NULL;
+        return nullptr;
     return spec->kind == &map_kind ? map_define(chaining, subtable, err) : reduce_define(chaining, err);
 }
 
@@ -158,7 +158,7 @@ static const struct derive_table *define_for(struct chaining *chaining, struct o
     json_t *inputs = state->inputs;
     const struct spec *spec = chaining->spec;
     bool is_own = chaining->is_own;
-    const struct derive_table *table = NULL;
+    const struct derive_table *table = nullptr;
     state->view = view;
     chaining->spec = &view->job->spec;
     chaining->is_own = false;
@@ -183,11 +183,11 @@ static const struct derive_table *find_view(struct chaining *chaining, struct or
     const struct planning_state *state = chaining->planning->state;
     if (view == state->view || state->planner->depth > VIEWS_MAX_DEPTH) {
         error_format(err, ELOOP, "view '%s' would be built on itself, which is a cycle", view->name);
-        return NULL;
+        return nullptr;
     }
     if (survey_digest(state->planner->survey, view, err) < 0 ||
         (subtable && !(subtable = map_find_subtable(&view->job->spec, subtable, err))))
-        return NULL;
+        return nullptr;
     for (const struct link *link = chaining->links; link; link = link->next)
         if (link->origin == view && !link->entry && link->subtable == subtable)
             return link->table;
@@ -228,25 +228,25 @@ static const struct derive_table *find_source(struct chaining *chaining, json_t 
     planning->state->planner->bad_data = false;
     if (!name) {
         error_format(err, EINVAL, "'from' must be a name, or an object with a 'name'");
-        return NULL;
+        return nullptr;
     }
     struct origin *origin = planning_resolve(planning, name, &inner, err);
     if (!origin)
-        return NULL;
+        return nullptr;
     if (subtable && (!origin->job || inner)) {
         error_format(err, EINVAL, "'%s' has no subtable '%s', as it is not a map", name, subtable);
-        return NULL;
+        return nullptr;
     }
-    bool has_options = json_object_size(entry) > 1 + (size_t)(json_object_get(entry, "as") != NULL);
+    bool has_options = json_object_size(entry) > 1 + (size_t)(json_object_get(entry, "as") != nullptr);
     if (subtable || (origin->job && inner && !has_options))
         return find_view(chaining, origin, subtable ? subtable : inner, err);
     if (!origin->job || has_options || !is_link(chaining, &origin->job->spec))
         return find_input(chaining, origin, entry, err);
     /* Only its own computation can show that it meets its expectations. */
     if (json_object_get(origin->job->spec.json, "expect") &&
-        planning_input(planning, entry, NULL, &(struct input){0}, err) < 0)
-        return NULL;
-    return find_view(chaining, origin, NULL, err);
+        planning_input(planning, entry, nullptr, &(struct input){}, err) < 0)
+        return nullptr;
+    return find_view(chaining, origin, nullptr, err);
 }
 
 /* Bad data in one source must not hide a mistake in the next, nor that the view depends on it. */
@@ -272,23 +272,22 @@ static const struct plan *plan_chain(struct planning *planning, struct origin *v
     struct chaining chaining = {planning, chain, .spec = &state->view->job->spec, .is_own = !subtable};
     if (!chain || !(chain->sql = session_rules(planning->arena, false, err)) ||
         arena_defer(planning->arena, release_json, chain->specs = json_array(), err) < 0 ||
-        !(chain->result = subtable ? find_view(&chaining, view, subtable, err) : define(&chaining, NULL, err)))
-        return NULL;
+        !(chain->result = subtable ? find_view(&chaining, view, subtable, err) : define(&chaining, nullptr, err)))
+        return nullptr;
     if (chaining.has_bad_data) {
         state->planner->bad_data = true;
         *err = chaining.fault;
-        return NULL;
+        return nullptr;
     }
     if (is_on_spark(planning) && cluster_place_chain(planning, chain, err) < 0)
-        return NULL;
+        return nullptr;
     struct shelf *shelf = shelf_find(state->planner, state->view->job, subtable ? chain->result->name : "", err);
-    return shelf ? derive_plan(planning->arena, chain, shelf, err) : NULL;
+    return shelf ? derive_plan(planning->arena, chain, shelf, err) : nullptr;
 }
 
-const struct plan *derived_plan(struct planning *planning, json_t *body, struct error *err)
+const struct plan *derived_plan(struct planning *planning, json_t *, struct error *err)
 {
-    (void)body;
-    return plan_chain(planning, planning->state->view, NULL, err);
+    return plan_chain(planning, planning->state->view, nullptr, err);
 }
 
 const struct plan *derived_plan_subtable(struct planning *planning, struct origin *view, const char *name,

@@ -12,7 +12,7 @@ static int rename_columns(struct export *export, json_t *names, struct error *er
     if (options_count(names) != schema->count)
         return error_set(err, EINVAL, "'columns' has %zu names, but the rows have %u columns", options_count(names),
                          schema->count);
-    struct schema renamed = {0};
+    struct schema renamed = {};
     uint32_t *all = arena_array(export->arena, uint32_t, schema->count, err);
     for (uint32_t i = 0; all && i < schema->count; i++) {
         struct column column = schema->columns[all[i] = i];
@@ -25,7 +25,7 @@ static int rename_columns(struct export *export, json_t *names, struct error *er
         if (strcmp(renamed.columns[i].name, column.name) != 0)
             return error_set(err, EINVAL, "'columns' names '%s' twice", column.name);
     }
-    struct plan *plan = all ? select_plan(export->arena, export->plan, all, schema->count, err) : NULL;
+    struct plan *plan = all ? select_plan(export->arena, export->plan, all, schema->count, err) : nullptr;
     if (!plan)
         return -1;
     plan->schema = renamed;
@@ -47,8 +47,8 @@ static int find_keys(struct planning *planning, struct export *export, const str
         json_t *given = json_object_get(export->body, keys[i].name);
         struct key *key = keys[i].key;
         bool ordering = key == &export->sorted_by;
-        if (given && planning_key(planning, &export->plan->schema, NULL, given, ordering, key, err) < 0 &&
-            planning_key(planning, original, NULL, given, ordering, key, &(struct error){0}) < 0)
+        if (given && planning_key(planning, &export->plan->schema, nullptr, given, ordering, key, err) < 0 &&
+            planning_key(planning, original, nullptr, given, ordering, key, &(struct error){}) < 0)
             return -1;
         for (uint32_t part = 0; part < key->count; part++)
             if (key->parts[part].mode != KEY_AUTO || key->parts[part].ignore_case || key->parts[part].trim ||
@@ -104,8 +104,8 @@ static const struct plan *selected(struct planning *planning, const struct input
     uint32_t *columns = arena_array(planning->arena, uint32_t, count + 1, err);
     for (uint32_t i = 0; columns && i < count; i++)
         if (planning_column(&input->plan->schema, input->name, options_item(select, i), &columns[i], err) < 0)
-            return NULL;
-    return !columns ? NULL : count ? select_plan(planning->arena, input->plan, columns, count, err) : input->plan;
+            return nullptr;
+    return !columns ? nullptr : count ? select_plan(planning->arena, input->plan, columns, count, err) : input->plan;
 }
 
 /* Several inputs are sent one after another, with their columns aligned by name, under the first one's name. */
@@ -136,7 +136,7 @@ static const struct plan *plan_export(struct planning *planning, json_t *body, s
         read_inputs(planning, json_object_get(body, "from"), &input, err) < 0 ||
         note_input(planning, &input, err) < 0 || !(plan = selected(planning, &input, err)) ||
         aim(planning, &export, plan, err) < 0)
-        return NULL;
+        return nullptr;
     return input.plan;
 }
 

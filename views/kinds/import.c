@@ -11,10 +11,10 @@ static const struct plan *plan_import(struct planning *planning, json_t *body, s
     struct import_setting setting = {.state_dir = planning->state_dir,
                                      .cache_dir = planning->cache_dir,
                                      .generation = planning->generation,
-                                     .control = planning->computing ? planning->control : NULL,
+                                     .control = planning->computing ? planning->control : nullptr,
                                      .columns_needed = planning->columns_needed};
     if (!from || import_parse(&spec, from, body, err) < 0)
-        return NULL;
+        return nullptr;
     return import_plan(planning->arena, &spec, &setting, err);
 }
 

@@ -20,7 +20,7 @@ static json_t *entry_for(json_t *object, const char *input)
     json_object_foreach (object, name, value)
         if (strcasecmp(name, input) == 0)
             return value;
-    return NULL;
+    return nullptr;
 }
 
 static int check_input_names(const struct keyed *keyed, json_t *on, struct error *err)
@@ -81,7 +81,7 @@ static const struct plan *rename_key(const struct keyed *keyed, uint32_t input, 
     uint32_t count = plan->schema.count, *all = arena_array(keyed->planning->arena, uint32_t, count, err);
     for (uint32_t i = 0; all && i < count; i++)
         all[i] = i;
-    struct plan *renamed = all ? select_plan(keyed->planning->arena, plan, all, count, err) : NULL;
+    struct plan *renamed = all ? select_plan(keyed->planning->arena, plan, all, count, err) : nullptr;
     for (uint32_t i = 0; renamed && i < count; i++) {
         struct column *column = &renamed->schema.columns[i];
         uint32_t key = joined_on(keyed, input, i);
@@ -92,7 +92,7 @@ static const struct plan *rename_key(const struct keyed *keyed, uint32_t input, 
             column->name = first->columns[key].name;
         else if (namesake >= 0 && joined_on(keyed, 0, (uint32_t)namesake) != COLUMN_MISSING &&
                  !(column->name = prefixed(keyed, input, column->name, err)))
-            return NULL;
+            return nullptr;
     }
     return renamed;
 }
@@ -101,9 +101,9 @@ static const struct plan *plan_override(struct keyed *keyed, struct error *err)
 {
     for (uint32_t input = 1; input < keyed->count; input++)
         if (!(keyed->plans[input] = rename_key(keyed, input, err)))
-            return NULL;
-    struct dedup_options options = {.alignment = keyed_align(keyed, NULL, err), .keep = DEDUP_OVERRIDE};
-    return options.alignment ? keyed_choose(keyed, options, "overridden by a later input", err) : NULL;
+            return nullptr;
+    struct dedup_options options = {.alignment = keyed_align(keyed, nullptr, err), .keep = DEDUP_OVERRIDE};
+    return options.alignment ? keyed_choose(keyed, options, "overridden by a later input", err) : nullptr;
 }
 
 /* A right or full join puts other inputs' cells in the key's columns, and so may widen their types. */
@@ -135,7 +135,7 @@ static const struct plan *join_all(const struct keyed *keyed, enum join_how how,
         options.keys[1] = keyed->keys[options.step + 1];
         if (!(options.inputs[0] = join_plan(keyed->planning->arena, &options, err)) ||
             retype_key(&options.keys[0], options.inputs[0], keyed->planning->arena, err) < 0)
-            return NULL;
+            return nullptr;
     }
     return options.inputs[0];
 }
@@ -144,10 +144,10 @@ static const struct plan *join_all(const struct keyed *keyed, enum join_how how,
 static const struct plan *name_columns(const struct keyed *keyed, const struct plan *joined, struct error *err)
 {
     struct arena *arena = keyed->planning->arena;
-    struct schema schema = {0};
+    struct schema schema = {};
     uint32_t *kept = arena_array(arena, uint32_t, joined->schema.count, err);
     if (!kept || keyed_start_aliases(keyed, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t input = 0, at = 0; at < joined->schema.count; input++) {
         for (uint32_t i = 0; i < keyed->plans[input]->schema.count; i++, at++) {
             uint32_t key = input ? joined_on(keyed, input, i) : COLUMN_MISSING;
@@ -159,17 +159,17 @@ static const struct plan *name_columns(const struct keyed *keyed, const struct p
                 column.name = prefixed(keyed, input, column.name, err);
             kept[schema.count] = at;
             if (!column.name || schema_add(&schema, arena, &column, err) < 0)
-                return NULL;
+                return nullptr;
         }
     }
     struct plan *named = select_plan(arena, joined, kept, schema.count, err);
     if (!named || keyed_number_unnamed(keyed, &schema, err) < 0)
-        return NULL;
+        return nullptr;
     named->schema = schema;
     return named;
 }
 
-/* The rows of `plan`, which has the key of `input`, that match another input or do not. Accepts NULL. */
+/* The rows of `plan`, which has the key of `input`, that match another input or do not. Accepts nullptr. */
 static const struct plan *filter_by(const struct keyed *keyed, const struct plan *plan, uint32_t input,
                                     enum join_how how, uint32_t other, struct error *err)
 {
@@ -177,7 +177,7 @@ static const struct plan *filter_by(const struct keyed *keyed, const struct plan
                                    .keys = {keyed->keys[input], keyed->keys[other]},
                                    .how = how,
                                    .nulls_match = keyed->nulls_match};
-    return plan ? join_plan(keyed->planning->arena, &options, err) : NULL;
+    return plan ? join_plan(keyed->planning->arena, &options, err) : nullptr;
 }
 
 /* Whether rows of `input` are left out for what `other` has or lacks. */
@@ -206,9 +206,9 @@ static const struct plan *dropped_by(const struct keyed *keyed, enum join_how ho
     struct origin_options origin = {
         .name = keyed->inputs[input].name,
         .reason = arena_printf(arena, err, anti ? "has a match in %s" : "no match in %s", keyed->inputs[other].name),
-        .key = keyed->nulls_match ? NULL : &keyed->keys[input],
+        .key = keyed->nulls_match ? nullptr : &keyed->keys[input],
         .deletes = COLUMN_MISSING};
-    const struct plan *rows = origin.reason ? origin_plan(arena, keyed->plans[input], &origin, err) : NULL;
+    const struct plan *rows = origin.reason ? origin_plan(arena, keyed->plans[input], &origin, err) : nullptr;
     for (uint32_t earlier = 0; earlier < other; earlier++)
         if (can_drop(how, input, earlier))
             rows = filter_by(keyed, rows, input, anti ? JOIN_ANTI : JOIN_SEMI, earlier, err);
@@ -222,36 +222,36 @@ static const struct plan *plan_dropped(const struct keyed *keyed, enum join_how 
     struct alignment alignment;
     uint32_t count = 0;
     if (!lists)
-        return NULL;
+        return nullptr;
     for (uint32_t input = 0; input < keyed->count; input++)
         for (uint32_t other = 0; other < keyed->count; other++)
             if (can_drop(how, input, other) && !(lists[count++] = dropped_by(keyed, how, input, other, err)))
-                return NULL;
+                return nullptr;
     if (count == 0) {
         const struct plan *columns = dropped_by(keyed, JOIN_INNER, 0, 1, err);
-        return columns ? limit_plan(arena, columns, 0, 0, err) : NULL;
+        return columns ? limit_plan(arena, columns, 0, 0, err) : nullptr;
     }
     if (align_by_position(&alignment, arena, lists, count, err) < 0)
-        return NULL;
+        return nullptr;
     return concat_plan(arena, lists, count, &alignment, err);
 }
 
 static const struct plan *plan_join(struct planning *planning, json_t *body, struct error *err)
 {
-    static const char *const known[] = {"from", "on", "how", "empty_keys", NULL};
+    static const char *const known[] = {"from", "on", "how", "empty_keys", nullptr};
     const char *hows[HOW_OVERRIDE + 2] = {[HOW_OVERRIDE] = "override"};
     memcpy(hows, join_how_names, HOW_OVERRIDE * sizeof *hows);
     struct keyed keyed;
     int how = JOIN_INNER;
     if (keyed_read(&keyed, planning, body, "join", known, 2, err) < 0 ||
         options_choice(body, "how", hows, &how, err) < 0 || read_keys(&keyed, json_object_get(body, "on"), err) < 0)
-        return NULL;
+        return nullptr;
     if (how == HOW_OVERRIDE)
         return plan_override(&keyed, err);
     if (planning->dropped)
         return plan_dropped(&keyed, how, err);
     const struct plan *joined = join_all(&keyed, how, err);
-    return joined ? name_columns(&keyed, joined, err) : NULL;
+    return joined ? name_columns(&keyed, joined, err) : nullptr;
 }
 
 const struct view_kind join_kind = {.name = "join", .lists_dropped = true, .plan = plan_join};

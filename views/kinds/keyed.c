@@ -6,7 +6,7 @@
 int keyed_read(struct keyed *keyed, struct planning *planning, json_t *body, const char *kind, const char *const *known,
                uint32_t least, struct error *err)
 {
-    static const char *const empty_keys[] = {"distinct", "match", NULL};
+    static const char *const empty_keys[] = {"distinct", "match", nullptr};
     struct arena *arena = planning->arena;
     int nulls_match = 0;
     *keyed = (struct keyed){.planning = planning};
@@ -81,23 +81,23 @@ struct alignment *keyed_align(struct keyed *keyed, json_t *key, struct error *er
     struct arena *arena = keyed->planning->arena;
     struct alignment *alignment = arena_array(arena, struct alignment, 1, err);
     if (!alignment || align_by_name(alignment, arena, keyed->plans, keyed->count, err) < 0)
-        return NULL;
+        return nullptr;
     if (!key)
         return alignment;
     struct key aligned;
     if (keyed_find_key(keyed, &alignment->schema, 0, key, &aligned, err) < 0 ||
         !(keyed->keys = arena_array(arena, struct key, keyed->count, err)))
-        return NULL;
+        return nullptr;
     for (uint32_t input = 0; input < keyed->count; input++)
         if (project_key(keyed, alignment, &aligned, input, err) < 0)
-            return NULL;
-    return keyed_resolve(keyed, err) < 0 ? NULL : alignment;
+            return nullptr;
+    return keyed_resolve(keyed, err) < 0 ? nullptr : alignment;
 }
 
 int keyed_number_unnamed(const struct keyed *keyed, struct schema *schema, struct error *err)
 {
     struct arena *arena = keyed->planning->arena;
-    struct schema numbered = {0};
+    struct schema numbered = {};
     for (uint32_t i = 0; i < schema->count; i++) {
         struct column column = schema->columns[i];
         if ((column.unnamed && !(column.name = arena_printf(arena, err, "c%u", i + 1))) ||
@@ -128,7 +128,7 @@ void keyed_add_alias(const struct keyed *keyed, uint32_t input, uint32_t own_col
 const struct plan *keyed_only_origins(struct arena *arena, const struct plan *plan, struct error *err)
 {
     if (!plan)
-        return NULL;
+        return nullptr;
     uint32_t columns[ORIGIN_COLUMNS];
     for (uint32_t i = 0; i < ORIGIN_COLUMNS; i++)
         columns[i] = plan->schema.count - ORIGIN_COLUMNS + i;
@@ -141,17 +141,17 @@ static const struct plan *plan_dropped(const struct keyed *keyed, struct dedup_o
 {
     struct arena *arena = keyed->planning->arena;
     const struct plan **origins = arena_array(arena, const struct plan *, keyed->count, err);
-    struct alignment *alignment = origins ? arena_array(arena, struct alignment, 1, err) : NULL;
+    struct alignment *alignment = origins ? arena_array(arena, struct alignment, 1, err) : nullptr;
     if (!alignment || !(alignment->columns = arena_array(arena, uint32_t *, keyed->count, err)) ||
         (!options.keys && !(options.keys = dedup_whole_row_keys(arena, &options, err))))
-        return NULL;
+        return nullptr;
     for (uint32_t input = 0; input < keyed->count; input++) {
         struct origin_options origin = {.name = keyed->inputs[input].name,
                                         .reason = reason,
                                         .deletes = options.deleted ? options.deleted[input] : COLUMN_MISSING};
         if (!(origins[input] = origin_plan(arena, keyed->plans[input], &origin, err)) ||
             !(alignment->columns[input] = arena_array(arena, uint32_t, ORIGIN_COLUMNS, err)))
-            return NULL;
+            return nullptr;
         uint32_t first = keyed->plans[input]->schema.count;
         for (uint32_t i = 0; i < ORIGIN_COLUMNS; i++)
             alignment->columns[input][i] = first + i;
@@ -174,7 +174,7 @@ const struct plan *keyed_choose(const struct keyed *keyed, struct dedup_options 
     if (keyed->planning->dropped)
         return plan_dropped(keyed, options, reason, err);
     if (keyed_start_aliases(keyed, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t input = 0; input < keyed->count; input++)
         for (uint32_t column = 0; column < options.alignment->schema.count; column++)
             if (options.alignment->columns[input][column] != COLUMN_MISSING)

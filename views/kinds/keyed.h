@@ -10,7 +10,7 @@ struct keyed {
     uint32_t count;
     const struct plan **plans;
     const char **names; /* the inputs', made distinct for the counters */
-    struct key *keys;   /* one for each input; NULL for whole rows */
+    struct key *keys;   /* one for each input; nullptr for whole rows */
     bool nulls_match;
 };
 
@@ -22,7 +22,7 @@ int keyed_find_key(const struct keyed *keyed, const struct schema *schema, uint3
                    struct error *err);
 /* Settles how the keys, which the caller has set, are compared. */
 int keyed_resolve(struct keyed *keyed, struct error *err);
-/* Aligns the inputs by name, and sets the keys from one over the aligned columns, which may be NULL. */
+/* Aligns the inputs by name, and sets the keys from one over the aligned columns, which may be nullptr. */
 struct alignment *keyed_align(struct keyed *keyed, json_t *key, struct error *err);
 
 /* Names each column that has no name after the position that it has come to. */
@@ -37,6 +37,6 @@ void keyed_add_alias(const struct keyed *keyed, uint32_t input, uint32_t own_col
  * alignment, keep and deleted. */
 const struct plan *keyed_choose(const struct keyed *keyed, struct dedup_options options, const char *reason,
                                 struct error *err);
-/* The last columns of a plan, which are those that origin_plan added. Accepts NULL, as a failure to pass on. */
+/* The last columns of a plan, which are those that origin_plan added. Accepts nullptr, as a failure to pass on. */
 const struct plan *keyed_only_origins(struct arena *arena, const struct plan *plan, struct error *err);
 #endif

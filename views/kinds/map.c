@@ -22,7 +22,7 @@ static json_t *find_prefix(const struct spec *spec, struct nearest *nearest)
         if (name)
             nearest_offer(nearest, name);
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *map_find_subtable(const struct spec *spec, const char *name, struct error *err)
@@ -39,9 +39,9 @@ const char *map_find_subtable(const struct spec *spec, const char *name, struct 
 static int check_prefix(const struct spec *spec, const json_t *prefix, struct error *err)
 {
     const char *name = "";
-    if (options_check(prefix, (const char *const[]){"name", "size", NULL}, "prefix", err) < 0 ||
+    if (options_check(prefix, (const char *const[]){"name", "size", nullptr}, "prefix", err) < 0 ||
         options_string(prefix, "name", &name, err) < 0 ||
-        options_integer(prefix, "size", 0, INT32_MAX, &(int64_t){0}, err) < 0)
+        options_integer(prefix, "size", 0, INT32_MAX, &(int64_t){}, err) < 0)
         return -1;
     if (!*name || !json_object_get(prefix, "size"))
         return error_set(err, EINVAL, "a prefix needs a 'name' and a 'size'");
@@ -54,7 +54,7 @@ static int check_prefix(const struct spec *spec, const json_t *prefix, struct er
 static int add_rule(struct chaining *chaining, struct derive_table *table, const char *subtable, json_t *map,
                     struct error *err)
 {
-    const char *target = NULL, *prefix = NULL;
+    const char *target = nullptr, *prefix = nullptr;
     struct derive_rule *rule = &table->rules[table->rule_count];
     json_t *from = json_object_get(map, "from");
     if (options_string(map, "toprefix", &target, err) < 0 || options_string(map, "fromprefix", &prefix, err) < 0 ||
@@ -68,7 +68,7 @@ static int add_rule(struct chaining *chaining, struct derive_table *table, const
         return error_set(err, EINVAL, "a map needs 'from'");
     for (size_t i = 0; i < options_count(from); i++) {
         rule[i] = *rule;
-        if (!(rule[i].from = chaining_source(chaining, options_item(from, i), NULL, err)) ||
+        if (!(rule[i].from = chaining_source(chaining, options_item(from, i), nullptr, err)) ||
             (prefix && !(rule[i].prefix = chaining_source(chaining, options_item(from, i), prefix, err))))
             return -1;
         table->rule_count++;
@@ -88,25 +88,25 @@ const struct derive_table *map_define(struct chaining *chaining, const char *sub
     if (!sources || sources > MAX_MAPS || options_count(prefixes) > MAX_MAPS) {
         error_format(err, EINVAL, "'map' must have from 1 to %d sources, and 'prefix' at most as many subtables",
                      MAX_MAPS);
-        return NULL;
+        return nullptr;
     }
     /* A view fails with any of its subtables, so they are all in the chain of its main table. */
     for (size_t i = 0; !subtable && i < options_count(prefixes); i++)
         if (check_prefix(spec, options_item(prefixes, i), err) < 0 ||
             !chaining_subtable(chaining, name_of(options_item(prefixes, i)), err))
-            return NULL;
+            return nullptr;
     if (subtable) {
         table.size = (uint32_t)json_integer_value(
             json_object_get(find_prefix(spec, &(struct nearest){.typed = subtable}), "size"));
         table.name = arena_printf(arena, err, "%s.%s", spec->name, subtable);
     }
     if (!table.name || !(table.rules = arena_array(arena, struct derive_rule, sources, err)))
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < options_count(spec->body); i++)
         if (add_rule(chaining, &table, subtable, options_item(spec->body, i), err) < 0)
-            return NULL;
+            return nullptr;
     return chaining_add(chaining, table, err);
 }
 
 const struct view_kind map_kind = {
-    .name = "map", .extension = ".jsonl", .more_keys = (const char *const[]){"prefix", NULL}, .plan = derived_plan};
+    .name = "map", .extension = ".jsonl", .more_keys = (const char *const[]){"prefix", nullptr}, .plan = derived_plan};

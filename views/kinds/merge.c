@@ -33,7 +33,7 @@ static const uint32_t *take_mark(const struct keyed *keyed, struct alignment *al
 {
     uint32_t column, *places = arena_array(keyed->planning->arena, uint32_t, keyed->count, err);
     if (!places || find_mark(keyed, alignment, name, &column, err) < 0)
-        return NULL;
+        return nullptr;
     uint32_t after = --alignment->schema.count - column;
     memmove(alignment->schema.columns + column, alignment->schema.columns + column + 1, after * sizeof(struct column));
     for (uint32_t input = 0; input < keyed->count; input++) {
@@ -41,23 +41,23 @@ static const uint32_t *take_mark(const struct keyed *keyed, struct alignment *al
         places[input] = *at;
         memmove(at, at + 1, after * sizeof *at);
     }
-    return keyed_number_unnamed(keyed, &alignment->schema, err) < 0 ? NULL : places;
+    return keyed_number_unnamed(keyed, &alignment->schema, err) < 0 ? nullptr : places;
 }
 
 static const struct plan *plan_merge(struct planning *planning, json_t *body, struct error *err)
 {
-    static const char *const known[] = {"from", "key", "deleted", "empty_keys", NULL};
+    static const char *const known[] = {"from", "key", "deleted", "empty_keys", nullptr};
     struct keyed keyed;
     if (keyed_read(&keyed, planning, body, "merge", known, 1, err) < 0)
-        return NULL;
+        return nullptr;
     struct alignment *alignment = keyed_align(&keyed, json_object_get(body, "key"), err);
     struct dedup_options options = {.alignment = alignment, .keep = DEDUP_MERGE};
     json_t *mark = json_object_get(body, "deleted");
     if (!alignment)
-        return NULL;
+        return nullptr;
     if (mark && !(options.deleted = take_mark(&keyed, alignment, mark, err)) &&
         !(err->code == ENXIO && some_input_is_empty(&keyed)))
-        return NULL;
+        return nullptr;
     return keyed_choose(&keyed, options, "replaced or deleted by a later row", err);
 }
 

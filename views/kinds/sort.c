@@ -26,16 +26,16 @@ static int add_spellings(struct key *key, const struct schema *schema, bool one_
 
 static const struct plan *plan_sort(struct planning *planning, json_t *body, struct error *err)
 {
-    static const char *const known[] = {"from", "by", "unique", NULL};
+    static const char *const known[] = {"from", "by", "unique", nullptr};
     struct sort_options options = {.limit = planning->limit};
     struct input *inputs;
     uint32_t count;
     if (options_check(body, known, "sort", err) < 0 || options_bool(body, "unique", &options.unique, err) < 0 ||
         planning_inputs(planning, json_object_get(body, "from"), 1, &inputs, &count, err) < 0)
-        return NULL;
+        return nullptr;
     const struct plan **plans = arena_array(planning->arena, const struct plan *, count, err);
     if (!plans)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         plans[i] = inputs[i].plan;
 
@@ -44,7 +44,7 @@ static const struct plan *plan_sort(struct planning *planning, json_t *body, str
     if (align_by_name(&aligned, planning->arena, plans, count, err) < 0 ||
         planning_key(planning, &aligned.schema, inputs[0].name, by, true, &options.key, err) < 0 ||
         (!by && options.unique && add_spellings(&options.key, &aligned.schema, count == 1, planning->arena, err) < 0))
-        return NULL;
+        return nullptr;
     return sort_plan(planning->arena, plans, count, &aligned, &options, err);
 }
 

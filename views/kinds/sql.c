@@ -8,14 +8,14 @@ static const struct plan *open_table(void *context, const char *name, struct err
     struct planning *planning = context;
     json_t *entry = json_text(span_of(name));
     struct input input;
-    int status = entry ? planning_input(planning, entry, NULL, &input, err) : error_no_memory(err);
+    int status = entry ? planning_input(planning, entry, nullptr, &input, err) : error_no_memory(err);
     json_decref(entry);
-    return status < 0 ? NULL : input.plan;
+    return status < 0 ? nullptr : input.plan;
 }
 
 static int read_query(json_t *body, struct sql_query *query, struct error *err)
 {
-    static const char *const keys[] = {"query", "params", "bare_strings", NULL};
+    static const char *const keys[] = {"query", "params", "bare_strings", nullptr};
     const json_t *text = body;
     if (json_is_object(body)) {
         if (options_check(body, keys, "sql", err) < 0 ||
@@ -37,7 +37,7 @@ static const struct plan *plan_sql(struct planning *planning, json_t *body, stru
 {
     struct sql_query query = {
         .may_vary = planning->once, .catalog = {open_table, planning}, .learned = planning->learned};
-    return read_query(body, &query, err) < 0 ? NULL : sql_plan(planning->arena, &query, &planning->observed, err);
+    return read_query(body, &query, err) < 0 ? nullptr : sql_plan(planning->arena, &query, &planning->observed, err);
 }
 
 const struct view_kind sql_kind = {.name = "sql", .plan = plan_sql};

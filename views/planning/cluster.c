@@ -21,7 +21,7 @@ static int read_settings(struct spark_options *options, const struct planning *p
 
 int cluster_place_chain(const struct planning *planning, struct derive_chain *chain, struct error *err)
 {
-    struct spark_options options = {0};
+    struct spark_options options = {};
     for (uint32_t i = 0; i < chain->count; i++)
         if (chain->tables[i]->kind == DERIVE_INPUT &&
             json_array_append_new(chain->specs, json_string(chain->tables[i]->input.version)) < 0)
@@ -66,7 +66,8 @@ static bool can_chain(const struct planning *planning, const struct spec *other)
 {
     const struct spec *own = &planning->state->view->job->spec;
     return own->on_spark && other->on_spark && own != other && !own->skips && !other->skips && !planning->dropped &&
-           !json_object_get(other->json, "expect") && cluster_may_chain(planning) && other->kind != &map_kind && other->kind != &reduce_kind;
+           !json_object_get(other->json, "expect") && cluster_may_chain(planning) && other->kind != &map_kind &&
+           other->kind != &reduce_kind;
 }
 
 int cluster_chain(struct planning *planning, struct origin *view, const struct plan **plan, struct table **table,

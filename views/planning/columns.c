@@ -69,18 +69,18 @@ int planning_result_column(const struct planning *planning, const struct schema 
     if (name && schema_find(schema, name) < 0 && find_alias(planning, name, out))
         return 0;
     const struct table_use *only = planning->state->uses;
-    return planning_column(schema, only && !only->next ? only->name : NULL, column, out, err);
+    return planning_column(schema, only && !only->next ? only->name : nullptr, column, out, err);
 }
 
 static int read_part_options(const json_t *item, bool ordering, struct key_part *part, struct error *err)
 {
-    static const char *const keys[] = {"desc", "nulls", "column", "as", "ignore_case", "trim", NULL};
-    static const char *const readings[] = {"text", "number", "date", "natural", NULL};
+    static const char *const keys[] = {"desc", "nulls", "column", "as", "ignore_case", "trim", nullptr};
+    static const char *const readings[] = {"text", "number", "date", "natural", nullptr};
     static const enum key_mode modes[] = {KEY_TEXT, KEY_NUMBER, KEY_DATE, KEY_NATURAL};
     int reading = -1, nulls_first = 0;
     if (options_check(item, ordering ? keys : keys + 2, "a key column", err) < 0 ||
         options_choice(item, "as", readings, &reading, err) < 0 ||
-        options_choice(item, "nulls", (const char *const[]){"last", "first", NULL}, &nulls_first, err) < 0 ||
+        options_choice(item, "nulls", (const char *const[]){"last", "first", nullptr}, &nulls_first, err) < 0 ||
         options_bool(item, "ignore_case", &part->ignore_case, err) < 0 ||
         options_bool(item, "trim", &part->trim, err) < 0 || options_bool(item, "desc", &part->descending, err) < 0)
         return -1;

@@ -11,7 +11,7 @@ static void release_json(void *json)
     json_decref(json);
 }
 
-/* The keys of an entry that are not dataset options, ending with NULL. */
+/* The keys of an entry that are not dataset options, ending with nullptr. */
 static void list_own_keys(const char *const *also, const char *own[MAX_OWN_KEYS + 1])
 {
     size_t count = 0;
@@ -19,13 +19,13 @@ static void list_own_keys(const char *const *also, const char *own[MAX_OWN_KEYS 
     own[count++] = "as";
     while (also && *also && count < MAX_OWN_KEYS)
         own[count++] = *also++;
-    own[count] = NULL;
+    own[count] = nullptr;
 }
 
 static int read_entry(json_t *entry, const char *const *own, const char **name, const char **alias, struct error *err)
 {
     *name = json_string_value(entry);
-    *alias = NULL;
+    *alias = nullptr;
     if (json_is_object(entry) &&
         (table_check_options(entry, own, err) < 0 || options_string(entry, "name", name, err) < 0 ||
          options_string(entry, "as", alias, err) < 0))
@@ -38,11 +38,11 @@ static json_t *merge_options(struct planning *planning, const struct origin *ori
 {
     json_t *options = origin->dataset.options ? json_copy(origin->dataset.options) : json_object();
     if (arena_defer(planning->arena, release_json, options, err) < 0)
-        return NULL;
+        return nullptr;
     if (!options || (json_is_object(entry) && json_object_update(options, entry) < 0) ||
         (table && json_object_set_new(options, "table", json_string(table)) < 0)) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     json_object_del(options, "path");
     while (*own)
@@ -62,7 +62,7 @@ static struct table *open_view(struct planning *planning, struct origin *view, j
                   json_object_iter_key(json_object_iter(options)), view->name);
     else
         return planner_open_view(planning->state->planner, view, bytes, err);
-    return NULL;
+    return nullptr;
 }
 
 static int open_input(struct planning *planning, struct origin *origin, json_t *options, struct input *out,
@@ -73,7 +73,7 @@ static int open_input(struct planning *planning, struct origin *origin, json_t *
     const char *subtable = json_string_value(json_object_get(options, "table"));
     if (origin->job && subtable && json_object_size(options) == 1)
         return (out->plan = derived_plan_subtable(planning, origin, subtable, err)) ? 0 : -1;
-    struct table *table = NULL;
+    struct table *table = nullptr;
     int chained = origin->job && !json_object_size(options)
                       ? cluster_chain(planning, origin, &out->plan, &table, &bytes, err)
                       : 0;
@@ -82,7 +82,7 @@ static int open_input(struct planning *planning, struct origin *origin, json_t *
     if (!chained)
         table = origin->job ? open_view(planning, origin, options, &bytes, err)
                             : planner_open_dataset(state->planner, origin, options, &bytes, err);
-    struct table_use *use = table ? arena_array(planning->arena, struct table_use, 1, err) : NULL;
+    struct table_use *use = table ? arena_array(planning->arena, struct table_use, 1, err) : nullptr;
     if (!use || (!chained && !(out->plan = scan_plan(planning->arena, table, err))))
         return -1;
     *use = (struct table_use){state->uses, out->name, table};
@@ -92,8 +92,8 @@ static int open_input(struct planning *planning, struct origin *origin, json_t *
         state->empty_input = out->name;
     out->parts = origin->dataset.files.parts;
     out->part_count = origin->dataset.files.count;
-    out->options = origin->job ? NULL : options;
-    out->spec = origin->job ? origin->job->spec.json : NULL;
+    out->options = origin->job ? nullptr : options;
+    out->spec = origin->job ? origin->job->spec.json : nullptr;
     return 0;
 }
 
@@ -106,7 +106,7 @@ int planning_input(struct planning *planning, json_t *entry, const char *const *
     if (read_entry(entry, own, &name, &alias, err) < 0)
         return -1;
     struct origin *origin = planning_resolve(planning, name, &table, err);
-    json_t *options = origin ? merge_options(planning, origin, entry, own, table, err) : NULL;
+    json_t *options = origin ? merge_options(planning, origin, entry, own, table, err) : nullptr;
     if (!options)
         return -1;
     *out = (struct input){.name = arena_printf(planning->arena, err, "%s", alias ? alias : name)};
@@ -129,7 +129,7 @@ int planning_inputs(struct planning *planning, json_t *from, uint32_t least, str
     bool bad_data = false;
     for (size_t i = 0; i < listed; i++) {
         struct error fault;
-        if (planning_input(planning, options_item(from, i), NULL, &(*out)[i], &fault) == 0)
+        if (planning_input(planning, options_item(from, i), nullptr, &(*out)[i], &fault) == 0)
             continue;
         if (!bad_data || !planner->bad_data)
             *err = fault;

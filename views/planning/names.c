@@ -38,11 +38,11 @@ static struct origin *look_up(struct planning *planning, const char *name, struc
     struct planning_state *state = planning->state;
     if (json_object_set_new(state->inputs, name, json_true()) < 0) {
         error_set(err, EINVAL, "the name '%s' is not UTF-8", name);
-        return NULL;
+        return nullptr;
     }
     if (planning->computing && !json_object_get(state->view->inputs, name)) {
         learn_input(state, name, err);
-        return NULL;
+        return nullptr;
     }
     return survey_origin(state->planner->survey, name, err);
 }
@@ -101,7 +101,7 @@ static int find_matches(struct search *search, const json_t *names, size_t datas
         const char *name = json_string_value(json_array_get(names, i));
         nearest_offer(&search->nearest, name);
         if (!strcasecmp(name, search->wanted))
-            add_match(search, name, NULL);
+            add_match(search, name, nullptr);
     }
     for (size_t i = dataset_count; !search->count && i < json_array_size(names); i++) {
         const char *view = json_string_value(json_array_get(names, i));
@@ -125,26 +125,26 @@ static struct origin *choose(struct search *search, struct error *err)
                   search->found[0], search->found[1]);
         error_hint(err, search->table ? "write it as FILE.TABLE" : "write it in the same case");
     } else {
-        struct origin *origin = search->count ? look_up(search->planning, search->found[0], err) : NULL;
+        struct origin *origin = search->count ? look_up(search->planning, search->found[0], err) : nullptr;
         if (search->count && (!origin || origin->job || origin->is_dataset))
             return origin;
         error_set(err, ENOENT, "there is no dataset or view named '%s'", search->wanted);
         nearest_hint(&search->nearest, err);
     }
     search->planning->state->planner->survey->fleeting = true;
-    return NULL;
+    return nullptr;
 }
 
 struct origin *planning_resolve(struct planning *planning, const char *name, const char **table, struct error *err)
 {
-    *table = NULL;
+    *table = nullptr;
     struct origin *origin = look_up(planning, name, err);
     if (!origin || origin->job || origin->is_dataset)
         return origin;
     struct search search = {.planning = planning, .wanted = name, .nearest.typed = name};
     size_t dataset_count;
     json_t *names = all_names(planning->state->planner->survey, &dataset_count, err);
-    origin = names && find_matches(&search, names, dataset_count, err) == 0 ? choose(&search, err) : NULL;
+    origin = names && find_matches(&search, names, dataset_count, err) == 0 ? choose(&search, err) : nullptr;
     json_decref(names);
     *table = search.table;
     return origin;

@@ -9,7 +9,7 @@
 /* A column that is selected twice gets a second name, and one with no name is called by its new position. */
 static int name_selected(struct plan *plan, struct arena *arena, struct error *err)
 {
-    struct schema named = {0};
+    struct schema named = {};
     for (uint32_t i = 0; i < plan->schema.count; i++) {
         struct column column = plan->schema.columns[i];
         if (column.unnamed && !(column.name = arena_printf(arena, err, "c%u", i + 1)))
@@ -110,7 +110,7 @@ static int plan_once(struct planner *planner, struct origin *view, enum plan_pur
                      struct error *err)
 {
     const struct spec *spec = &view->job->spec;
-    *out = (struct blueprint){0};
+    *out = (struct blueprint){};
     planner->bad_data = false;
     planner->round++;
     planner->chained = planner->depth ? planner->chained : 0;
@@ -186,7 +186,7 @@ void blueprint_release(struct blueprint *blueprint)
     if (blueprint->planning.state)
         json_decref(blueprint->planning.state->inputs);
     arena_release(&blueprint->arena);
-    *blueprint = (struct blueprint){0};
+    *blueprint = (struct blueprint){};
 }
 
 void planner_release(struct planner *planner)

@@ -7,7 +7,7 @@
 struct planner { /* set the first three, and leave the rest zero */
     struct survey *survey;
     struct run_control *control;
-    /* Gives another view's rows, computing them if need be. NULL for plans that will not be run. */
+    /* Gives another view's rows, computing them if need be. nullptr for plans that will not be run. */
     struct artifact *(*rows_of)(struct survey *survey, struct origin *view, struct error *err);
 
     bool offline;  /* no server may be asked for an import's columns */
@@ -23,7 +23,7 @@ struct blueprint { /* one planning of one spec */
     struct planning planning;
     const struct plan *source; /* as the kind returned it */
     const struct plan *plan;   /* with select and limit around it */
-    const uint32_t *selected;  /* the columns of `source` that `plan` has, or NULL for all */
+    const uint32_t *selected;  /* the columns of `source` that `plan` has, or nullptr for all */
     struct arena arena;
 };
 
@@ -33,7 +33,7 @@ struct planning_state {
     json_t *inputs;          /* every name that was looked up, as the keys of an object */
     struct table_use *uses;  /* the last first */
     uint64_t bytes;          /* the size of all that it reads */
-    const char *empty_input; /* one that has no columns, as when its files have yet to come; or NULL */
+    const char *empty_input; /* one that has no columns, as when its files have yet to come; or nullptr */
 };
 
 struct table_use {
@@ -66,6 +66,6 @@ int planner_find_late_columns(struct planner *planner, struct error *err);
 void planner_close_tables(struct planner *planner);
 
 /* Finds what a spec means by a name, and records each lookup that the answer depends on. Where it means one table of
- * a dataset that holds several, *table is that table's name; else NULL. */
+ * a dataset that holds several, *table is that table's name; else nullptr. */
 struct origin *planning_resolve(struct planning *planning, const char *name, const char **table, struct error *err);
 #endif

@@ -52,7 +52,7 @@ static int hold(struct cached_shelf *self, uint64_t id, struct artifact *artifac
 {
     struct arena *arena = &self->planner->arena;
     struct held *held =
-        arena_defer(arena, release_artifact, artifact, err) < 0 ? NULL : arena_array(arena, struct held, 1, err);
+        arena_defer(arena, release_artifact, artifact, err) < 0 ? nullptr : arena_array(arena, struct held, 1, err);
     if (!held)
         return -1;
     *held = (struct held){self->held, id, artifact};
@@ -67,7 +67,7 @@ static const struct artifact *find(struct cached_shelf *self, uint64_t id)
         if (held->id == id)
             return held->artifact;
     struct artifact *artifact = cache_find(cache_of(self), key_of(self->name, id), self->planner->rows_of);
-    return artifact && hold(self, id, artifact, &ignored) == 0 ? artifact : NULL;
+    return artifact && hold(self, id, artifact, &ignored) == 0 ? artifact : nullptr;
 }
 
 /* Takes over fd and report. */
@@ -83,7 +83,7 @@ static int add(struct cached_shelf *self, uint64_t id, int fd, uint64_t size, js
 static json_t *read_ledger(struct shelf *shelf)
 {
     const struct artifact *artifact = find((struct cached_shelf *)shelf, LEDGER_ID);
-    return artifact ? artifact->report : NULL;
+    return artifact ? artifact->report : nullptr;
 }
 
 static int open_file(struct shelf *shelf, uint64_t id)
@@ -99,7 +99,7 @@ static int keep_file(struct shelf *shelf, uint64_t id, int fd, uint64_t size, st
                     : add((struct cached_shelf *)shelf, id, copy, size, json_object(), err);
 }
 
-/* Removes the files that one ledger lists and another, which may be NULL, does not. */
+/* Removes the files that one ledger lists and another, which may be nullptr, does not. */
 static void remove_files(struct cache *cache, struct digest name, const json_t *ledger, const json_t *kept)
 {
     const json_t *id, *other;
@@ -135,7 +135,7 @@ struct shelf *shelf_find(struct planner *planner, const struct job *job, const c
             {read_ledger, open_file, keep_file, .commit = commit}, planner->shelves, planner, .name = digest};
         planner->shelves = self;
     }
-    return self ? &self->shelf : NULL;
+    return self ? &self->shelf : nullptr;
 }
 
 void shelf_discard(const struct job *job)
@@ -146,6 +146,6 @@ void shelf_discard(const struct job *job)
     if (!ledger)
         return;
     cache_remove(cache, key_of(name, LEDGER_ID));
-    remove_files(cache, name, ledger->report, NULL);
+    remove_files(cache, name, ledger->report, nullptr);
     artifact_release(ledger);
 }

@@ -8,7 +8,7 @@
 
 struct opened {
     struct opened *next;
-    const struct origin *origin; /* NULL once it is out of date */
+    const struct origin *origin; /* nullptr once it is out of date */
     json_t *options;
     struct table *table;
     struct artifact *rows;
@@ -23,7 +23,7 @@ static struct opened *reuse(struct planner *planner, const struct origin *origin
         if (opened->origin == origin && !taken && (!options || json_equal(options, opened->options)))
             return opened;
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct opened *add(struct planner *planner, struct error *err)
@@ -36,7 +36,7 @@ static struct opened *add(struct planner *planner, struct error *err)
 
 static struct table *use(struct planner *planner, struct opened *opened, const struct origin *origin, uint64_t *bytes)
 {
-    opened->origin = opened->table ? origin : NULL;
+    opened->origin = opened->table ? origin : nullptr;
     opened->round = planner->round;
     *bytes = opened->bytes;
     return opened->table;
@@ -66,7 +66,7 @@ struct table *planner_open_dataset(struct planner *planner, struct origin *datas
     struct opened *opened = reuse(planner, dataset, options);
     if (!opened) {
         if (!(opened = add(planner, err)))
-            return NULL;
+            return nullptr;
         opened->options = json_incref(options);
         read_dataset(planner, dataset, opened, err);
     }
@@ -76,9 +76,9 @@ struct table *planner_open_dataset(struct planner *planner, struct origin *datas
 static struct table *open_result(struct planner *planner, const struct origin *view, const struct artifact *rows,
                                  struct error *err)
 {
-    struct schema schema = {0};
+    struct schema schema = {};
     if (schema_load(&schema, &planner->arena, json_object_get(rows->report, "schema"), err) < 0)
-        return NULL;
+        return nullptr;
     uint64_t start = json_integer_value(json_object_get(rows->report, "rows_start"));
     return table_open_rows(view->name, &schema, planner->rows_of ? rows->fd : -1, start, rows->size, start > 0, err);
 }
@@ -86,7 +86,7 @@ static struct table *open_result(struct planner *planner, const struct origin *v
 static struct table *open_planned(struct planner *planner, struct origin *view, struct error *err)
 {
     struct blueprint blueprint;
-    struct table *table = NULL;
+    struct table *table = nullptr;
     bool fetched = view->job->spec.kind->refreshed, unasked = fetched && planner->offline;
     int status = planner_plan(planner, view, unasked ? PLAN_CHECK : PLAN_ROWS, &blueprint, err);
     if (status == 0 && unasked && !blueprint.plan->schema.count)
@@ -123,10 +123,10 @@ static void read_view(struct planner *planner, struct origin *view, struct opene
 
 struct table *planner_open_view(struct planner *planner, struct origin *view, uint64_t *bytes, struct error *err)
 {
-    struct opened *opened = reuse(planner, view, NULL);
+    struct opened *opened = reuse(planner, view, nullptr);
     if (!opened) {
         if (!(opened = add(planner, err)))
-            return NULL;
+            return nullptr;
         read_view(planner, view, opened, err);
         if (!opened->table && planner->depth && err->code != ELOOP && strlen(err->message) < CHAIN_ROOM)
             error_prefix(err, "view '%s' failed: ", view->name);
@@ -158,7 +158,7 @@ int planner_find_late_columns(struct planner *planner, struct error *err)
     }
     for (struct opened *opened = planner->tables; found && opened; opened = opened->next)
         if (opened->origin && opened->origin->job && !opened->rows)
-            opened->origin = NULL;
+            opened->origin = nullptr;
     return found;
 }
 
@@ -170,5 +170,5 @@ void planner_close_tables(struct planner *planner)
         artifact_release(opened->rows);
         json_decref(opened->options);
     }
-    planner->tables = NULL;
+    planner->tables = nullptr;
 }

@@ -30,7 +30,7 @@ struct saved { /* an artifact's two files, open */
 static struct digest this_boot;
 
 /* Where the kernel does not name its boot, an unsealed file is trusted by its writer alone. */
-static void identify_boot(void)
+static void identify_boot()
 {
     char id[64];
     int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -42,7 +42,7 @@ static void identify_boot(void)
     digest_add(&this_boot, id, length);
 }
 
-static struct digest current_boot(void)
+static struct digest current_boot()
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, identify_boot);
@@ -57,7 +57,7 @@ static char *label_path(const char *path, char label[PATH_MAX])
 
 struct artifact *artifact_new(int fd, uint64_t size, json_t *report, struct digest key, struct error *err)
 {
-    struct artifact *artifact = report ? malloc(sizeof *artifact) : NULL;
+    struct artifact *artifact = report ? malloc(sizeof *artifact) : nullptr;
     if (artifact) {
         *artifact = (struct artifact){1, fd, size, key.low ^ (uint64_t)clock_now(CLOCK_REALTIME), report, false};
     } else {
@@ -86,7 +86,7 @@ void artifact_release(struct artifact *artifact)
 static bool write_label(int label, const struct artifact *artifact, struct digest key, uint64_t *size)
 {
     struct stat status;
-    char *text = fstat(artifact->fd, &status) == 0 ? json_dumps(artifact->report, JSON_COMPACT) : NULL;
+    char *text = fstat(artifact->fd, &status) == 0 ? json_dumps(artifact->report, JSON_COMPACT) : nullptr;
     if (!text)
         return false;
     struct header header = {.version = VERSION,
@@ -151,12 +151,12 @@ struct artifact *artifact_load(const char *path, struct digest key)
     struct saved saved;
     struct error ignored;
     if (!open_saved(path, O_RDONLY, key, &saved))
-        return NULL;
+        return nullptr;
     size_t size = saved.header.report_size;
     char *text = malloc(size);
     bool whole =
         text && read(saved.label, text, size) == (ssize_t)size && XXH3_64bits(text, size) == saved.header.report_hash;
-    json_t *report = whole ? json_loadb(text, size, JSON_ALLOW_NUL, NULL) : NULL;
+    json_t *report = whole ? json_loadb(text, size, JSON_ALLOW_NUL, nullptr) : nullptr;
     free(text);
     close(saved.label);
     struct artifact *artifact = artifact_new(saved.fd, saved.header.size, report, key, &ignored);

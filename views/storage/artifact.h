@@ -26,7 +26,7 @@ void artifact_release(struct artifact *artifact);
 
 /* Gives a new artifact a name that is free. Returns the bytes that it takes there, or 0 if it could not. */
 uint64_t artifact_save(const struct artifact *artifact, const char *path, struct digest key);
-/* NULL if it is missing, damaged, of another version or key, or not to be trusted. */
+/* nullptr if it is missing, damaged, of another version or key, or not to be trusted. */
 struct artifact *artifact_load(const char *path, struct digest key);
 /* Syncs the file, and then marks it as synced. */
 void artifact_seal(const char *path, struct digest key);

@@ -67,7 +67,7 @@ static void seal_ripe(void *context)
     pthread_mutex_lock(&cache->lock);
     struct unsealed *due = cache->ripe;
     cache->ripe = cache->recent;
-    cache->recent = NULL;
+    cache->recent = nullptr;
     bool more = cache->ripe;
     pthread_mutex_unlock(&cache->lock);
     for (struct unsealed *next; due; due = next) {
@@ -113,7 +113,7 @@ static void keep_open(struct cache *cache, struct digest key, struct artifact *a
     pthread_mutex_lock(&cache->lock);
     size_t at = slot_of(cache, key);
     at = MIN(at, OPEN_ARTIFACTS - 1);
-    struct artifact *displaced = at < cache->open_count ? cache->open[at].artifact : NULL;
+    struct artifact *displaced = at < cache->open_count ? cache->open[at].artifact : nullptr;
     cache->open_count += !displaced;
     move_to_front(cache, at, (struct slot){key, artifact_hold(artifact)});
     pthread_mutex_unlock(&cache->lock);
@@ -122,7 +122,7 @@ static void keep_open(struct cache *cache, struct digest key, struct artifact *a
 
 static void stop_keeping(struct cache *cache, struct digest key)
 {
-    struct artifact *artifact = NULL;
+    struct artifact *artifact = nullptr;
     pthread_mutex_lock(&cache->lock);
     size_t at = slot_of(cache, key);
     if (at < cache->open_count) {
@@ -142,10 +142,10 @@ struct artifact *cache_find(struct cache *cache, struct digest key, bool use)
 {
     char path[PATH_MAX];
     if (!cache)
-        return NULL;
+        return nullptr;
     pthread_mutex_lock(&cache->lock);
     size_t at = slot_of(cache, key);
-    struct artifact *artifact = at < cache->open_count ? artifact_hold(cache->open[at].artifact) : NULL;
+    struct artifact *artifact = at < cache->open_count ? artifact_hold(cache->open[at].artifact) : nullptr;
     if (artifact && use)
         move_to_front(cache, at, cache->open[at]);
     pthread_mutex_unlock(&cache->lock);
@@ -189,7 +189,7 @@ static bool read_file(DIR *stream, const char *label, struct file *out)
     char name[DIGEST_TEXT_SIZE];
     struct stat status;
     snprintf(name, sizeof name, "%.*s", DIGEST_TEXT_SIZE - 1, label);
-    *out = (struct file){0};
+    *out = (struct file){};
     if (!digest_parse(name, &out->key) || strcmp(label + strlen(name), ARTIFACT_LABEL) != 0 ||
         fstatat(dirfd(stream), label, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
@@ -205,7 +205,7 @@ static size_t list_files(const struct cache *cache, struct file **files)
 {
     size_t count = 0, capacity = 0;
     DIR *stream = opendir(cache->dir);
-    *files = NULL;
+    *files = nullptr;
     if (!stream)
         return 0;
     for (const struct dirent *found; (found = readdir(stream));) {
@@ -314,7 +314,7 @@ struct cache *cache_open(const char *dir, uint64_t limit, struct error *err)
     struct cache *cache = malloc(sizeof *cache);
     if (!cache) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *cache = (struct cache){
         .configured_limit = limit, .lock = PTHREAD_MUTEX_INITIALIZER, .dir_lock = PTHREAD_MUTEX_INITIALIZER};
@@ -322,7 +322,7 @@ struct cache *cache_open(const char *dir, uint64_t limit, struct error *err)
     chore_init(&cache->sealing, SEAL_DELAY, seal_ripe, cache);
     if (file_make_dirs(cache->dir, err) < 0) {
         free(cache);
-        return NULL;
+        return nullptr;
     }
     if (limit) /* it may be lower than the last mount's */
         make_room(cache, 0);

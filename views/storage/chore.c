@@ -23,7 +23,7 @@ static void *serve(void *context)
         pthread_mutex_lock(&chore->lock);
     }
     pthread_mutex_unlock(&chore->lock);
-    return NULL;
+    return nullptr;
 }
 
 void chore_init(struct chore *chore, int64_t delay, void (*work)(void *context), void *context)
@@ -42,7 +42,7 @@ void chore_request(struct chore *chore)
         pthread_cond_signal(&chore->wake);
     chore->wanted = true;
     if (!chore->started) /* if this fails, the next request tries again */
-        chore->started = pthread_create(&chore->thread, NULL, serve, chore) == 0;
+        chore->started = pthread_create(&chore->thread, nullptr, serve, chore) == 0;
     pthread_mutex_unlock(&chore->lock);
 }
 
@@ -53,5 +53,5 @@ void chore_stop(struct chore *chore)
     pthread_cond_signal(&chore->wake);
     pthread_mutex_unlock(&chore->lock);
     if (chore->started)
-        pthread_join(chore->thread, NULL);
+        pthread_join(chore->thread, nullptr);
 }

@@ -2,7 +2,6 @@
 #ifndef ROWFS_CHORE_H
 #define ROWFS_CHORE_H
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct chore {

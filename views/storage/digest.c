@@ -24,10 +24,10 @@ char *digest_print(struct digest digest, char text[DIGEST_TEXT_SIZE])
 
 bool digest_parse(const char *text, struct digest *out)
 {
-    char high[DIGEST_TEXT_SIZE / 2 + 1] = {0};
+    char high[DIGEST_TEXT_SIZE / 2 + 1] = {};
     if (!text || strspn(text, "0123456789abcdef") != DIGEST_TEXT_SIZE - 1 || text[DIGEST_TEXT_SIZE - 1])
         return false;
     memcpy(high, text, sizeof high - 1);
-    *out = (struct digest){strtoull(high, NULL, 16), strtoull(text + sizeof high - 1, NULL, 16)};
+    *out = (struct digest){strtoull(high, nullptr, 16), strtoull(text + sizeof high - 1, nullptr, 16)};
     return true;
 }

@@ -37,7 +37,7 @@ static inline bool digest_is_zero(struct digest digest)
     return !digest.high && !digest.low;
 }
 
-/* The order of an object's keys does not count. NULL adds nothing. */
+/* The order of an object's keys does not count. nullptr adds nothing. */
 int digest_add_json(struct digest *digest, const json_t *value, struct error *err);
 /* Returns text. */
 char *digest_print(struct digest digest, char text[DIGEST_TEXT_SIZE]);

@@ -47,13 +47,13 @@ static bool apply(json_t *records, const json_t *change)
 /* Returns the length of the sound lines. What a crash leaves after them lacks its line end, or starts with a hole. */
 static ssize_t replay_lines(const struct store *store, FILE *file, json_t *records, struct error *err)
 {
-    char *line = NULL;
+    char *line = nullptr;
     size_t capacity = 0;
     ssize_t sound = 0, length;
     for (uint64_t number = 1; (length = getline(&line, &capacity, file)) > 0; number++) {
         if (line[length - 1] != '\n' || memchr(line, 0, length))
             break;
-        json_t *change = sound ? json_loadb(line, length, 0, NULL) : NULL;
+        json_t *change = sound ? json_loadb(line, length, 0, nullptr) : nullptr;
         bool valid = sound ? apply(records, change) : !strcmp(line, HEADER);
         json_decref(change);
         if (!valid) {
@@ -73,13 +73,13 @@ static ssize_t replay_lines(const struct store *store, FILE *file, json_t *recor
 static json_t *replay(struct store *store, struct error *err)
 {
     json_t *records = json_object();
-    FILE *file = records ? fopen(store->path, "re") : NULL;
+    FILE *file = records ? fopen(store->path, "re") : nullptr;
     ssize_t sound = file ? replay_lines(store, file, records, err) : error_errno(err, "cannot read '%s'", store->path);
     if (file)
         fclose(file);
     if (sound < 0) {
         json_decref(records);
-        return NULL;
+        return nullptr;
     }
     store->size = sound;
     return records;
@@ -216,10 +216,10 @@ static int open_journal(struct store *store, json_t **records, struct error *err
 struct store *store_open(const char *dir, json_t **records, struct error *err)
 {
     struct store *store = malloc(sizeof *store);
-    *records = NULL;
+    *records = nullptr;
     if (!store) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *store = (struct store){.dir = -1, .fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
     snprintf(store->path, sizeof store->path, "%s/" LAYOUT_JOURNAL, dir);
@@ -227,7 +227,7 @@ struct store *store_open(const char *dir, json_t **records, struct error *err)
     if (lock_directory(store, dir, err) == 0 && open_journal(store, records, err) == 0)
         return store;
     store_close(store);
-    return NULL;
+    return nullptr;
 }
 
 void store_close(struct store *store)

@@ -18,9 +18,8 @@ static int open_lines(struct cursor *cursor, struct error *err)
     return csv_open(cursor, SPLIT_NONE, err);
 }
 
-static int open_rows(struct cursor *cursor, struct error *err)
+static int open_rows(struct cursor *cursor, struct error *)
 {
-    (void)err;
     *(struct csv_file *)cursor->state =
         (struct csv_file){.dialect = {.delimiter = span_of(","), .quote = '"'}, .trusted = true};
     cursor->schema = *cursor->known;

@@ -42,8 +42,8 @@ ALWAYS_INLINE struct quoting find_quoting(const char *block, size_t left, struct
 /* The separators that end a value with a `special` byte in it. */
 ALWAYS_INLINE uint64_t find_needy_ends(uint64_t separators, uint64_t special, struct carries *carries)
 {
-    uint64_t sum, first = __builtin_add_overflow(~separators, special, &sum);
-    carries->needy = first | __builtin_add_overflow(sum, carries->needy, &sum);
+    uint64_t sum, first = ckd_add(&sum, ~separators, special);
+    carries->needy = first | ckd_add(&sum, sum, carries->needy);
     return sum & separators;
 }
 
@@ -186,7 +186,7 @@ ALWAYS_INLINE bool edit_block(struct editing *state, size_t block, unsigned with
     uint64_t returns = vector_equal(bytes, '\r') & valid;
     if (!(with & WITH_QUOTES) && vector_equal(bytes, '"'))
         return false;
-    struct quoting quoting = with & WITH_QUOTES ? find_quoting(text, left, &state->carries) : (struct quoting){0};
+    struct quoting quoting = with & WITH_QUOTES ? find_quoting(text, left, &state->carries) : (struct quoting){};
     uint64_t ends = (newlines | returns) & ~quoting.inside;
     uint64_t delimiters = vector_equal(bytes, state->delimiter) & valid & ~(quoting.inside | ends);
     uint64_t separators = delimiters | ends, before_value = separators, drop = quoting.enclosing;
@@ -361,14 +361,14 @@ ALWAYS_INLINE char *strip_blocks(const char *text, size_t size, char delimiter, 
     size_t at = 0;
     for (; at + 64 < size; at += 64)
         if (!strip_block(&state, text + at, UINT64_MAX, with_quotes))
-            return NULL;
-    return strip_block(&state, text + at, mask_first(size - at), with_quotes) ? state.to : NULL;
+            return nullptr;
+    return strip_block(&state, text + at, mask_first(size - at), with_quotes) ? state.to : nullptr;
 }
 
 char *SIMD_NAME(csv_strip)(const char *text, size_t size, const struct csv_rewrite *rewrite, char *to)
 {
     if (rewrite->padded || rewrite->trailing || text[size - 1] != '\n')
-        return NULL;
+        return nullptr;
     char *end = strip_blocks(text, size, rewrite->delimiter, to, false);
     return end || !rewrite->quotes ? end : strip_blocks(text, size, rewrite->delimiter, to, true);
 }

@@ -41,7 +41,7 @@ struct csv_rewrite {
     size_t taken, size; /* the text of the whole records, and the most that they take when rewritten */
 };
 
-/* Brings whole lines to chunk form in one pass, if no value in them needs quotes there. Returns the end, or NULL.
+/* Brings whole lines to chunk form in one pass, if no value in them needs quotes there. Returns the end, or nullptr.
  * `to` needs room for the text, and slack. */
 SIMD_DECLARE(char *, csv_strip, (const char *text, size_t size, const struct csv_rewrite *rewrite, char *to));
 /* Finds how to bring text to chunk form. False if it is irregular. */

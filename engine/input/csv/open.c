@@ -119,7 +119,7 @@ static int take_sample(struct cursor *cursor, struct sniff *sniff, struct dialec
     }
 }
 
-/* Lists `count` columns under the names in a row of the sample, or under none if the sample is NULL. */
+/* Lists `count` columns under the names in a row of the sample, or under none if the sample is nullptr. */
 static int name_columns(struct cursor *cursor, const struct sample *sample, uint32_t row, uint32_t count,
                         struct schema *out, struct error *err)
 {
@@ -144,7 +144,7 @@ static int name_columns(struct cursor *cursor, const struct sample *sample, uint
 /* How many of the names in `columns` the first part's header has too. */
 static int count_shared_names(const struct csv_file *first, const struct schema *columns, struct error *err)
 {
-    struct names names = {0};
+    struct names names = {};
     int shared = names_index(&names, &first->columns, err);
     for (uint32_t i = 0; shared >= 0 && i < columns->count; i++)
         shared += !columns->columns[i].unnamed && names_find(&names, columns->columns[i].name) >= 0;
@@ -234,7 +234,7 @@ static int find_columns(struct cursor *cursor, const struct sniff *sniff, struct
     uint32_t count = file->has_header ? sniff->sample.rows[sniff->titles].count : count_columns(cursor, sniff);
     if (file->dialect.split == SPLIT_WIDTHS)
         count = (uint32_t)json_array_size(file->dialect.widths);
-    return name_columns(cursor, file->has_header ? &sniff->sample : NULL, sniff->titles, count, &file->columns, err);
+    return name_columns(cursor, file->has_header ? &sniff->sample : nullptr, sniff->titles, count, &file->columns, err);
 }
 
 /* Gives the cursor the file's columns, without the last ones while they have neither name nor values. One of those
@@ -364,7 +364,7 @@ static int read_start(struct cursor *cursor, struct sniff *sniff, struct dialect
 static bool follow_first(struct cursor *cursor, struct span head)
 {
     const struct csv_file *first = cursor->first;
-    struct span line = first ? first->header_line : (struct span){0};
+    struct span line = first ? first->header_line : (struct span){};
     if (!line.size || line.data[line.size - 1] != '\n' || head.size < line.size ||
         memcmp(head.data, line.data, line.size) != 0)
         return false;

@@ -47,7 +47,7 @@ int sample_read(struct sample *sample, const struct dialect *dialect, struct spa
     sample->text.size = sample->cells.size = 0;
     if (buffer_reserve(&sample->text, sample->memory, dialect_bound(dialect, text.size), err) < 0)
         return -1;
-    for (struct sample_row row = {0}; row.end < text.size && sample->count < SAMPLE_ROWS;) {
+    for (struct sample_row row = {}; row.end < text.size && sample->count < SAMPLE_ROWS;) {
         char *to = sample->text.data + sample->text.size;
         struct record record;
         row.start = row.end;
@@ -141,7 +141,7 @@ struct column_survey {
 static bool repeats_row(const struct sample *sample, uint32_t row, uint32_t top, uint32_t count)
 {
     struct span start = sample_cell(sample, row, 0);
-    uint32_t column = memmem(start.data, MIN(start.size, 4), "\ufeff", 3) != NULL;
+    uint32_t column = memmem(start.data, MIN(start.size, 4), "\ufeff", 3) != nullptr;
     while (column < count && span_equal(sample_cell(sample, row, column), sample_cell(sample, top, column)))
         column++;
     return count > 1 && column == count;
@@ -222,7 +222,7 @@ static enum vote vote_of(const struct column_survey *column)
 enum first_row sample_judge_row(const struct sample *sample, uint32_t row)
 {
     struct column_survey columns[COLUMNS_ASKED];
-    uint32_t count = MIN(sample->rows[row].count, COLUMNS_ASKED), votes[VOTE_COUNT] = {0};
+    uint32_t count = MIN(sample->rows[row].count, COLUMNS_ASKED), votes[VOTE_COUNT] = {};
     survey_columns(sample, row, columns, count);
     if (numbers_are_names(columns, count))
         return FIRST_ROW_NAMES;
@@ -270,9 +270,9 @@ bool sample_shows_decimal(const struct sample *sample, uint32_t first, char mark
 {
     for (uint32_t column = 0; first < sample->count && column < MIN(sample->rows[first].count, COLUMNS_ASKED);
          column++) {
-        struct evidence evidence = {0};
+        struct evidence evidence = {};
         for (uint32_t row = first; row < MIN(sample->count, first + ROWS_ASKED); row++)
-            judge_cell(&evidence, &(struct judge_hints){0}, sample_cell(sample, row, column));
+            judge_cell(&evidence, &(struct judge_hints){}, sample_cell(sample, row, column));
         if (judge_verdict(&evidence, &(struct judge_hints){.decimal = mark}).kind == TYPE_NUMBER &&
             judge_verdict(&evidence, &(struct judge_hints){.decimal = mark == '.' ? ',' : '.'}).kind == TYPE_TEXT)
             return true;
@@ -305,7 +305,7 @@ static struct preamble survey_preamble(const struct sample *sample, uint32_t fir
         preamble.lone &= values == 1 && shape_of(cell) == SHAPE_TEXT;
         preamble.remarks &= is_remark(sample, row, row == 0 || values > 1) &&
                             (values == 1 || sample->rows[row].count != sample->rows[first].count);
-        preamble.phrases &= memchr(cell.data, ' ', cell.size) != NULL;
+        preamble.phrases &= memchr(cell.data, ' ', cell.size) != nullptr;
     }
     return preamble;
 }

@@ -94,7 +94,7 @@ static bool is_table_of_words(const struct sniff *sniff)
 int sniff_delimiter(struct sniff *sniff, struct dialect dialect, struct error *err)
 {
     bool named_tsv = strcasestr(sniff->file_name, ".tsv") || strcasestr(sniff->file_name, ".tab");
-    const char *best = NULL, *tried = NULL;
+    const char *best = nullptr, *tried = nullptr;
     uint64_t best_merit = 0;
     dialect.split = SPLIT_DELIMITER;
     for (const struct candidate *candidate = candidates; candidate < candidates + COUNT_OF(candidates); candidate++) {

@@ -152,7 +152,7 @@ static int rewrite_text(const struct csv_file *file, struct batch *batch, struct
     if (outcome == CSV_RAGGED) {
         swap_buffers(&chunk->store, &batch->scratch);
         chunk->text = chunk->store.data;
-        outcome = mend_rows(file, batch, edited.data, &index, memmem(text.data, text.size, "\"\"", 2) != NULL, err);
+        outcome = mend_rows(file, batch, edited.data, &index, memmem(text.data, text.size, "\"\"", 2) != nullptr, err);
     } else {
         outcome = accept_rows(batch, &index, err);
     }

@@ -47,18 +47,16 @@ static void pass_preamble(struct amazon_lines *lines)
             break;
 }
 
-static bool amazon_recognise(struct span head, bool named)
+static bool amazon_recognise(struct span head, bool)
 {
-    (void)named;
     struct amazon_lines lines = lines_of(head);
     pass_preamble(&lines);
     return amazon_next_line(&lines) && amazon_line_is(lines.line, PRODUCT_START) && amazon_next_line(&lines) &&
            amazon_line_is(lines.line, "ASIN:");
 }
 
-static json_t *amazon_list_tables(const struct part *part)
+static json_t *amazon_list_tables(const struct part *)
 {
-    (void)part;
     json_t *names = json_array();
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         json_array_append_new(names, json_string(layouts[i].name));
@@ -138,9 +136,8 @@ static int amazon_parse(const struct cursor *cursor, struct batch *batch, struct
 }
 
 /* A rating such as 4.125 has decimals, whatever else it could be taken for. */
-static void amazon_amend(struct type *type, unsigned marks)
+static void amazon_amend(struct type *type, unsigned)
 {
-    (void)marks;
     if (type->kind == TYPE_NUMBER)
         type->ambiguous = type->decimal_comma = false;
 }

@@ -115,7 +115,7 @@ ALWAYS_INLINE bool word(struct parser *parser, struct span *out)
 static bool rest_of_line(struct parser *parser, struct span *out)
 {
     skip_spaces(parser);
-    *out = (struct span){parser->at < parser->end ? parser->at : NULL, (size_t)(parser->end - parser->at)};
+    *out = (struct span){parser->at < parser->end ? parser->at : nullptr, (size_t)(parser->end - parser->at)};
     return true;
 }
 
@@ -180,7 +180,7 @@ static bool date(struct parser *parser, char *text)
         *to++ = '-';
         two_digits_print(to, (unsigned)day);
         static const struct type iso = {.kind = TYPE_DATE};
-        if (year && month && day && (day <= 28 || date_parse((struct span){text, 10}, &iso, &(struct date){0})))
+        if (year && month && day && (day <= 28 || date_parse((struct span){text, 10}, &iso, &(struct date){})))
             return true;
     }
     parser->at = start;
@@ -218,7 +218,7 @@ static bool category_step(struct parser *parser)
             code--;
         if (code == close || code[-1] != '[' || (close + 1 < parser->end && close[1] != '|'))
             continue;
-        struct span row[] = {{code - 1 > name ? name : NULL, (size_t)(code - 1 - name)}, {0}, parser->asin};
+        struct span row[] = {{code - 1 > name ? name : nullptr, (size_t)(code - 1 - name)}, {}, parser->asin};
         parser->at = code;
         return digits(parser, &row[1]) && label(parser, "]") &&
                add_row(parser, AMAZON_CATEGORY, parser->lines->count, row);
@@ -247,7 +247,7 @@ static bool category_lines(struct parser *parser)
 static bool review_line(struct parser *parser)
 {
     char day[10];
-    struct span row[] = {{0}, parser->asin, {0}, {0}, {0}, {day, sizeof day}};
+    struct span row[] = {{}, parser->asin, {}, {}, {}, {day, sizeof day}};
     return next_line(parser) && date(parser, day) && label(parser, "cutomer:") && word(parser, &row[0]) &&
            label(parser, "rating:") && digits(parser, &row[2]) && label(parser, "votes:") && digits(parser, &row[3]) &&
            label(parser, "helpful:") && digits(parser, &row[4]) && line_end(parser) &&
@@ -270,7 +270,7 @@ static bool review_lines(struct parser *parser, struct span *average, struct spa
 static bool product(struct parser *parser)
 {
     enum { ID, ASIN, TITLE, GROUP, SALESRANK, AVERAGE_RATING, DOWNLOADED, COLUMNS };
-    struct span row[COLUMNS] = {0};
+    struct span row[COLUMNS] = {};
     char rank[20];
     uint64_t line = parser->lines->count;
     if (!label(parser, "Id:") || !digits(parser, &row[ID]) || !line_end(parser) || !next_line(parser) ||

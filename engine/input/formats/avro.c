@@ -36,9 +36,8 @@ static struct header read_header(struct wire *wire)
     return header;
 }
 
-static uint64_t pass_header(const struct cursor *cursor, struct wire *wire)
+static uint64_t pass_header(const struct cursor *, struct wire *wire)
 {
-    (void)cursor;
     read_header(wire);
     return 0;
 }
@@ -76,7 +75,7 @@ static uint64_t read_block(const struct avro_state *state, struct wire *wire, st
 
 static uint64_t pass_block(const struct cursor *cursor, struct wire *wire)
 {
-    return read_block(cursor->state, wire, &(struct span){0});
+    return read_block(cursor->state, wire, &(struct span){});
 }
 
 static int avro_take(struct cursor *cursor, struct batch *batch, struct error *err)
@@ -99,7 +98,7 @@ static int add_rows(const struct cursor *cursor, struct batch *batch, struct avr
         return refuse_block(batch, err);
     for (; rows; rows--) {
         const char *start = decoder->wire.at;
-        decoder->bad_value = NULL;
+        decoder->bad_value = nullptr;
         char *end = avro_decode_row(decoder, state->columns, cursor->schema.count, cursor->wanted, batch->chunk, err);
         if (decoder->wire.broken)
             return refuse_block(batch, err);

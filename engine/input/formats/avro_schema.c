@@ -6,7 +6,7 @@
 
 /* By enum avro_kind. */
 static const char *const kind_names[] = {"null",   "boolean", "int",   "long",   "float", "double", "bytes",
-                                         "string", "enum",    "fixed", "record", "array", "map"};
+                                         "string", "enum",    "fixed", "record", "array", "map",    "union"};
 
 static const struct {
     const char *name;
@@ -40,7 +40,7 @@ static const struct avro_type *compile(struct compiler *compiler, const json_t *
 static void *refuse(struct compiler *compiler, const char *problem, const char *name)
 {
     error_format(compiler->err, EBADMSG, "the Avro schema is not valid: %s '%s'", problem, name);
-    return NULL;
+    return nullptr;
 }
 
 static const char *string_at(const json_t *object, const char *key)
@@ -83,13 +83,13 @@ static const char *define(struct compiler *compiler, const struct avro_type *typ
     if (!name)
         return refuse(compiler, "there is no name on a", kind_names[type->kind]);
     if (!(name = full_name(compiler, name, own_space ? own_space : space)))
-        return NULL;
+        return nullptr;
     size_t place = json_object_size(compiler->names);
     if (json_object_get(compiler->names, name))
         return refuse(compiler, "two types are called", name);
     if (json_object_set_new(compiler->names, name, json_integer((json_int_t)place)) < 0) {
         error_no_memory(compiler->err);
-        return NULL;
+        return nullptr;
     }
     compiler->named[place] = type;
     const char *dot = strrchr(name, '.');
@@ -100,7 +100,7 @@ static const struct avro_type *find_named(struct compiler *compiler, const char 
 {
     const char *full = full_name(compiler, name, space);
     if (!full)
-        return NULL;
+        return nullptr;
     const json_t *place = json_object_get(compiler->names, full);
     if (!place && !(place = json_object_get(compiler->names, name)))
         return refuse(compiler, "unknown type", name);
@@ -114,7 +114,7 @@ static const struct avro_type *add_members(struct compiler *compiler, struct avr
     if (!json_is_array(list))
         return refuse(compiler, "no list of members in a", kind_names[type->kind]);
     if (!(type->members = arena_array(compiler->arena, struct avro_member, json_array_size(list) + 1, compiler->err)))
-        return NULL;
+        return nullptr;
     for (; type->count < json_array_size(list); type->count++) {
         struct avro_member *member = &type->members[type->count];
         const json_t *item = json_array_get(list, type->count);
@@ -125,11 +125,11 @@ static const struct avro_type *add_members(struct compiler *compiler, struct avr
             return refuse(compiler, "a member has no name in a", kind_names[type->kind]);
         member->name = (struct span){arena_copy(compiler->arena, name, strlen(name), compiler->err), strlen(name)};
         if (!member->name.data)
-            return NULL;
+            return nullptr;
         if (type->kind == AVRO_ENUM)
             continue;
         if (!(member->type = compile(compiler, type->kind == AVRO_UNION ? item : json_object_get(item, "type"), space)))
-            return NULL;
+            return nullptr;
         if (type->kind == AVRO_UNION && member->type->kind == AVRO_UNION)
             return refuse(compiler, "a union stands directly in a", "union");
     }
@@ -142,10 +142,10 @@ static const struct avro_type *complete(struct compiler *compiler, struct avro_t
     if (type->kind == AVRO_ARRAY || type->kind == AVRO_MAP) {
         const json_t *items = json_object_get(json, type->kind == AVRO_ARRAY ? "items" : "values");
         type->members = arena_array(compiler->arena, struct avro_member, 1, compiler->err);
-        return type->members && (type->members->type = compile(compiler, items, space)) ? type : NULL;
+        return type->members && (type->members->type = compile(compiler, items, space)) ? type : nullptr;
     }
     if (type->kind > AVRO_STRING && !(space = define(compiler, type, json, space)))
-        return NULL;
+        return nullptr;
     if (type->kind == AVRO_RECORD || type->kind == AVRO_ENUM)
         return add_members(compiler, type, json_object_get(json, type->kind == AVRO_ENUM ? "symbols" : "fields"),
                            space);
@@ -173,7 +173,7 @@ static const struct avro_type *compile(struct compiler *compiler, const json_t *
         return find_named(compiler, name, space);
     struct avro_type *type = arena_array(compiler->arena, struct avro_type, 1, compiler->err);
     if (!type)
-        return NULL;
+        return nullptr;
     type->kind = kind;
     return name ? complete(compiler, type, json, space) : add_members(compiler, type, json, space);
 }
@@ -210,7 +210,7 @@ static struct type column_type(struct avro_column *column)
 {
     const struct avro_type *avro = column->type;
     size_t count = avro->kind == AVRO_UNION ? avro->count : 1;
-    struct type type = {0};
+    struct type type = {};
     bool unlike = false;
     for (size_t i = 0; i < count; i++) {
         const struct avro_type *branch = avro->kind == AVRO_UNION ? avro->members[i].type : avro;
@@ -220,7 +220,7 @@ static struct type column_type(struct avro_column *column)
         unlike |= own.kind && type.kind && (own.kind == TYPE_TEXT) != (type.kind == TYPE_TEXT);
         type = type_unify(&type, &own);
     }
-    return unlike && type.flavor != FLAVOR_BINARY ? (struct type){0} : type;
+    return unlike && type.flavor != FLAVOR_BINARY ? (struct type){} : type;
 }
 
 static struct avro_column *list_columns(const struct avro_type *root, const json_t *json, struct schema *schema,
@@ -230,7 +230,7 @@ static struct avro_column *list_columns(const struct avro_type *root, const json
     size_t count = record ? root->count : 1;
     struct avro_column *columns = arena_array(arena, struct avro_column, count + 1, err);
     for (size_t i = 0; columns && i < count; i++) {
-        const json_t *field = record ? json_array_get(json_object_get(json, "fields"), i) : NULL;
+        const json_t *field = record ? json_array_get(json_object_get(json, "fields"), i) : nullptr;
         const char *name = string_at(field, AVRO_COLUMN_NAME);
         columns[i].type = record ? root->members[i].type : root;
         struct column column = {.name = name     ? name
@@ -242,7 +242,7 @@ static struct avro_column *list_columns(const struct avro_type *root, const json
         if (columns[i].holds_json)
             column.type.flavor = FLAVOR_JSON;
         if (schema_add(schema, arena, &column, err) < 0)
-            return NULL;
+            return nullptr;
     }
     return columns;
 }
@@ -253,7 +253,7 @@ struct avro_column *avro_schema_compile(struct span json, struct schema *schema,
     /* A default may be a string of bytes, NUL among them. */
     json_t *parsed = json_loadb(json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
     struct compiler compiler = {.arena = arena, .names = json_object(), .err = err};
-    const struct avro_type *root = NULL;
+    const struct avro_type *root = nullptr;
     if (!parsed)
         error_format(err, EBADMSG, "the Avro schema is not JSON: %s", problem.text);
     else if (!compiler.names)
@@ -261,7 +261,7 @@ struct avro_column *avro_schema_compile(struct span json, struct schema *schema,
     else if ((compiler.named =
                   arena_array(arena, const struct avro_type *, json.size / sizeof "{\"name\":\"\"}" + 1, err)))
         root = compile(&compiler, parsed, "");
-    struct avro_column *columns = root ? list_columns(root, parsed, schema, arena, err) : NULL;
+    struct avro_column *columns = root ? list_columns(root, parsed, schema, arena, err) : nullptr;
     json_decref(compiler.names);
     json_decref(parsed);
     return columns;

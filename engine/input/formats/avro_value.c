@@ -15,14 +15,14 @@ struct scalar {
     struct span text;
 };
 
-/* The member that the next index picks, or NULL once the wire is broken. */
+/* The member that the next index picks, or nullptr once the wire is broken. */
 ALWAYS_INLINE const struct avro_member *pick(struct wire *wire, const struct avro_type *type)
 {
     uint64_t index = (uint64_t)wire_zigzag(wire);
     if (likely(index < type->count))
         return &type->members[index];
     wire_break(wire);
-    return NULL;
+    return nullptr;
 }
 
 ALWAYS_INLINE const struct avro_type *resolve_union(struct wire *wire, const struct avro_type *type)
@@ -79,7 +79,7 @@ static struct scalar read_bytes(struct avro_decoder *decoder, const struct avro_
     if (bytes.size <= AVRO_DECIMAL_BYTES)
         return written(SCALAR_BARE, room, avro_decimal_print(room, bytes, type->scale));
     decoder->bad_value = "a decimal has more than 1,000 digits";
-    return (struct scalar){0};
+    return (struct scalar){};
 }
 
 static struct scalar read_real(struct wire *wire, const struct avro_type *type, char *room)
@@ -87,7 +87,7 @@ static struct scalar read_real(struct wire *wire, const struct avro_type *type, 
     union {
         double wide;
         float narrow;
-    } value = {0};
+    } value = {};
     struct span bytes = wire_bytes(wire, type->kind == AVRO_FLOAT ? sizeof value.narrow : sizeof value.wide);
     memcpy(&value, bytes.data, bytes.size);
     char *end = type->kind == AVRO_FLOAT ? float_print(room, value.narrow) : double_print(room, value.wide);
@@ -116,13 +116,13 @@ ALWAYS_INLINE struct scalar read_scalar(struct avro_decoder *decoder, const stru
         return (struct scalar){SCALAR_UNCHECKED_STRING, wire_bytes(wire, wire_zigzag(wire))};
     case AVRO_ENUM: {
         const struct avro_member *symbol = pick(wire, type);
-        return symbol ? (struct scalar){SCALAR_STRING, symbol->name} : (struct scalar){0};
+        return symbol ? (struct scalar){SCALAR_STRING, symbol->name} : (struct scalar){};
     }
     case AVRO_BYTES:
     case AVRO_FIXED:
         return read_bytes(decoder, type, room);
     default:
-        return (struct scalar){0};
+        return (struct scalar){};
     }
 }
 
@@ -176,7 +176,7 @@ static int add_runs(struct avro_decoder *decoder, const struct avro_type *type, 
             struct scalar key = {.form = SCALAR_UNCHECKED_STRING};
             if (type->kind == AVRO_MAP)
                 key.text = wire_bytes(wire, wire_zigzag(wire));
-            if (add_item(decoder, first, type->kind == AVRO_MAP ? &key : NULL, type->members->type, depth, err) < 0)
+            if (add_item(decoder, first, type->kind == AVRO_MAP ? &key : nullptr, type->members->type, depth, err) < 0)
                 return -1;
         }
     }
@@ -184,8 +184,8 @@ static int add_runs(struct avro_decoder *decoder, const struct avro_type *type, 
 }
 
 /* Apart from add_json, so that its room is not on the stack at every level. */
-static __attribute__((noinline)) int add_next_scalar(struct avro_decoder *decoder, const struct avro_type *type,
-                                                     struct error *err)
+[[gnu::noinline]] static int add_next_scalar(struct avro_decoder *decoder, const struct avro_type *type,
+                                             struct error *err)
 {
     char room[SCALAR_TEXT_MAX];
     return add_scalar(decoder, read_scalar(decoder, type, room), err);
@@ -218,7 +218,7 @@ static int check_json(struct avro_decoder *decoder, struct span text, struct err
         return -1;
     json->data[json->size] = '\0';
     struct json_scan scan = {.multiline = true};
-    const char *end = json_scan_value(&scan, json_scan_space(&scan, json->data), 1, &(struct json_token){0});
+    const char *end = json_scan_value(&scan, json_scan_space(&scan, json->data), 1, &(struct json_token){});
     if (!end || json_scan_space(&scan, end) != json->data + json->size)
         decoder->bad_value = "a string is not the JSON that the schema says it is";
     return 0;
@@ -244,19 +244,19 @@ ALWAYS_INLINE char *put_column(struct avro_decoder *decoder, const struct avro_c
     if (unlikely(column->as_json) && type->kind != AVRO_NULL) {
         decoder->json.size = 0;
         if (add_json(decoder, type, 1, err) < 0)
-            return NULL;
+            return nullptr;
         scalar = (struct scalar){SCALAR_STRING, {decoder->json.data, decoder->json.size}};
     } else {
         scalar = read_scalar(decoder, type, to);
     }
     if (unlikely(column->holds_json) && scalar.form != SCALAR_NULL && check_json(decoder, scalar.text, err) < 0)
-        return NULL;
+        return nullptr;
     if (scalar.text.data == to) /* numbers, dates and the like need no quotes */
         return to + scalar.text.size;
     if (scalar.form == SCALAR_NULL || (!wanted && scalar.form != SCALAR_UNCHECKED_STRING))
         return to;
     if (!(to = make_room(chunk, to, CELL_BOUND(scalar.text.size) + 1, err)))
-        return NULL;
+        return nullptr;
     char *end =
         scalar.form == SCALAR_UNCHECKED_STRING ? binary_put_text(to, scalar.text) : cell_encode(to, scalar.text);
     if (unlikely(!end))
@@ -271,7 +271,7 @@ char *avro_decode_row(struct avro_decoder *decoder, const struct avro_column *co
     for (uint32_t i = 0; to && i < count; i++) {
         if (!(to = make_room(chunk, to, SCALAR_TEXT_MAX + 1, err)) ||
             !(to = put_column(decoder, &columns[i], wanted[i], chunk, to, err)))
-            return NULL;
+            return nullptr;
         *to++ = ',';
     }
     if (to)

@@ -9,10 +9,10 @@ struct avro_decoder {
     struct account *account;
     struct buffer json;    /* the nested value being written; release it afterwards */
     uint64_t steps_left;   /* values may take no bytes, so a block's size alone does not bound its work */
-    const char *bad_value; /* why the row cannot be kept, though the file is sound; or NULL */
+    const char *bad_value; /* why the row cannot be kept, though the file is sound; or nullptr */
 };
 
-/* Writes the next row after the chunk's text without taking it in, and returns its end, or NULL with *err set.
+/* Writes the next row after the chunk's text without taking it in, and returns its end, or nullptr with *err set.
  * Check the wire and bad_value afterwards. Columns that are not wanted may be null. */
 char *avro_decode_row(struct avro_decoder *decoder, const struct avro_column *columns, uint32_t count,
                       const bool *wanted, struct chunk *chunk, struct error *err);

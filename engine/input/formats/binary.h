@@ -27,7 +27,7 @@ static inline int binary_end_row(struct batch *batch, const char *end, struct er
     return 0;
 }
 
-/* Writes text from a block with slack as a cell, and returns the end, or NULL if it is not UTF-8. */
+/* Writes text from a block with slack as a cell, and returns the end, or nullptr if it is not UTF-8. */
 ALWAYS_INLINE char *binary_put_text(char *to, struct span text)
 {
     const uint64_t ones = 0x0101010101010101;
@@ -40,6 +40,6 @@ ALWAYS_INLINE char *binary_put_text(char *to, struct span text)
     }
     if (likely(!(doubts & 0x80 * ones)))
         return to + text.size;
-    return utf8_valid(text) ? cell_encode(to, text) : NULL;
+    return utf8_valid(text) ? cell_encode(to, text) : nullptr;
 }
 #endif

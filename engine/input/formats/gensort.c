@@ -32,9 +32,8 @@ static int gensort_take(struct cursor *cursor, struct batch *batch, struct error
     return source_take_bytes(&cursor->source, &batch->morsel, CHUNK_BYTES / GENSORT_RECORD * GENSORT_RECORD, err);
 }
 
-static int gensort_parse(const struct cursor *cursor, struct batch *batch, struct error *err)
+static int gensort_parse(const struct cursor *, struct batch *batch, struct error *err)
 {
-    (void)cursor;
     struct span bytes = batch->morsel.text;
     struct chunk *chunk = batch->chunk;
     size_t count = bytes.size / GENSORT_RECORD, rest = bytes.size % GENSORT_RECORD;

@@ -54,7 +54,7 @@ static int decode_key(struct json_rows *rows, const struct json_token *key, stru
         return -1;
     char *end = json_string_unescape(rows->key.data, key->text);
     if (!end || memchr(rows->key.data, '\0', (size_t)(end - rows->key.data)))
-        return json_scan_fail(&rows->scan, key->text.data, "a key has a NUL or half of a surrogate pair") != NULL;
+        return json_scan_fail(&rows->scan, key->text.data, "a key has a NUL or half of a surrogate pair") != nullptr;
     *end = '\0';
     *name = (struct span){rows->key.data, (size_t)(end - rows->key.data)};
     return 1;
@@ -80,7 +80,7 @@ int json_repeat_field(struct json_rows *rows, uint32_t field, const char *at, st
 {
     const struct json_token *alias = &rows->members[field].alias;
     if (!alias->text.data)
-        return json_scan_fail(&rows->scan, at, "an object has the same key twice") != NULL;
+        return json_scan_fail(&rows->scan, at, "an object has the same key twice") != nullptr;
     struct span name;
     int status = decode_key(rows, alias, &name, err);
     return status > 0 && batch_add_column(rows->batch, name, err) < 0 ? -1 : status;
@@ -187,7 +187,7 @@ static int add_item(struct json_rows *rows, const char **at, const char *end, ui
     struct span bad = item_at(start, end);
     struct json_token token;
     const char *scalar_end =
-        *start == '{' || *start == '[' ? NULL : json_scan_scalar(&(struct json_scan){0}, start, &token);
+        *start == '{' || *start == '[' ? nullptr : json_scan_scalar(&(struct json_scan){}, start, &token);
     bool whole = scalar_end || ((*start == '{' || *start == '[') && SIMD_CALL(json_split)(bad, true, &(bool){false}));
     bad.size = scalar_end ? (size_t)(scalar_end - start) : bad.size;
     *at = start + bad.size;

@@ -40,11 +40,11 @@ static char *put_nested(char *to, struct span json)
     return quote ? to + 1 : (char *)memmove(start, start + 1, (size_t)(to - start - 1)) + (to - start - 1);
 }
 
-/* Decodes the string past where its cell could reach. NULL for half a surrogate pair. */
+/* Decodes the string past where its cell could reach. nullptr for half a surrogate pair. */
 static char *put_escaped(char *to, struct span text)
 {
     char *value = to + CELL_BOUND(text.size), *end = json_string_unescape(value, text);
-    return end ? cell_encode(to, (struct span){value, (size_t)(end - value)}) : NULL;
+    return end ? cell_encode(to, (struct span){value, (size_t)(end - value)}) : nullptr;
 }
 
 ALWAYS_INLINE char *put_token(char *to, const struct json_token *token, uint8_t *marks)
@@ -99,7 +99,7 @@ static int learn_lead(struct json_rows *rows, struct json_lead *lead, const char
     }
     struct json_token key;
     if (!first && *at++ != ',')
-        return json_scan_fail(scan, at - 1, "a comma or a closing brace is expected") != NULL;
+        return json_scan_fail(scan, at - 1, "a comma or a closing brace is expected") != nullptr;
     if (!(at = json_scan_key(scan, at, &key)))
         return 0;
     int found = json_find_field(rows, &key, &lead->field, err);
@@ -116,7 +116,7 @@ static const char *scan_nonfinite(const char *at, struct json_token *token)
                                      : memcmp(at + sign, "Infinity", 8) == 0 ? sign + 8
                                                                              : 0;
     *token = (struct json_token){.text = {at, size}, .kind = size == 3 ? TOKEN_NULL : TOKEN_STRING};
-    return size ? at + size : NULL;
+    return size ? at + size : nullptr;
 }
 
 int SIMD_NAME(json_add_row)(struct json_rows *rows, const char **from, struct error *err)
@@ -124,7 +124,7 @@ int SIMD_NAME(json_add_row)(struct json_rows *rows, const char **from, struct er
     struct json_scan *scan = &rows->scan;
     const char *at = *from;
     if (*at != '{')
-        return json_scan_fail(scan, at, "a row must be an object") != NULL;
+        return json_scan_fail(scan, at, "a row must be an object") != nullptr;
     const uint32_t number = ++rows->objects, unknown = rows->cursor->schema.count;
     struct json_lead *lead = rows->leads;
     for (at++; *at != '}';) {

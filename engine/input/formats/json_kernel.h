@@ -24,7 +24,7 @@ struct json_rows {
         struct json_token token;
         struct json_token alias; /* the last key that stood for it in another case */
         uint32_t object;         /* the last that had this member, counting from 1 */
-    } * members;                 /* by field, and one more for new keys */
+    } *members;                  /* by field, and one more for new keys */
     struct json_lead *leads;     /* leads[0] starts an object, and leads[field + 1] follows that field */
     uint32_t objects;
     struct buffer key; /* room to decode one */

@@ -29,7 +29,7 @@ static struct span read_text(struct wire *wire)
 
 static struct header read_header(struct wire *wire)
 {
-    struct header header = {0};
+    struct header header = {};
     if (!span_equal(wire_bytes(wire, 4), span_of(HADOOP_MAGIC)))
         wire_break(wire);
     header.classes[KEY] = read_text(wire);
@@ -44,9 +44,8 @@ static struct header read_header(struct wire *wire)
     return header;
 }
 
-static uint64_t pass_header(const struct cursor *cursor, struct wire *wire)
+static uint64_t pass_header(const struct cursor *, struct wire *wire)
 {
-    (void)cursor;
     read_header(wire);
     return 0;
 }
@@ -133,7 +132,7 @@ static char *put_real(char *to, uint64_t bits, unsigned size)
     return size == sizeof wide ? double_print(to, wide) : float_print(to, narrow);
 }
 
-/* Returns the cell's end, or NULL for text that is not UTF-8. */
+/* Returns the cell's end, or nullptr for text that is not UTF-8. */
 static char *put_writable(char *to, const struct writable *writable, struct wire *wire)
 {
     switch (writable->form) {
@@ -226,7 +225,7 @@ static int sequence_parse(const struct cursor *cursor, struct batch *batch, stru
     struct block_coder coder = {.codec = hadoop_codecs[state->codec], .account = &cursor->run->memory};
     int status = 0;
     for (struct wire wire = wire_of(batch->morsel.text); status == 0 && wire_left(&wire);) {
-        struct span pieces[BUFFERS] = {0};
+        struct span pieces[BUFFERS] = {};
         uint64_t rows = read_item(state, &wire, pieces);
         if (wire.broken)
             status = error_set(err, ESTALE, "the file changed while it was read");

@@ -34,7 +34,7 @@ struct database {
 
     struct lane lanes[MOST_LANES];
     unsigned lane_count;
-    sqlite3_stmt *skip; /* finds where a range ends; NULL if `rows` reads the whole table */
+    sqlite3_stmt *skip; /* finds where a range ends; nullptr if `rows` reads the whole table */
     atomic_int_fast64_t batch_rows;
     int64_t next_taken, next_stitched; /* rowids */
 };
@@ -50,7 +50,7 @@ static json_t *sqlite_list_tables(const struct part *part)
 {
     struct error ignored; /* opening the dataset reports it */
     sqlite3 *db = sqlite_file_open(part->path, &ignored);
-    json_t *names = db ? sqlite_file_tables(db, &ignored) : NULL;
+    json_t *names = db ? sqlite_file_tables(db, &ignored) : nullptr;
     sqlite3_close(db);
     return names;
 }
@@ -76,7 +76,7 @@ static int prepare(sqlite3 *db, const char *format, const char *table, sqlite3_s
     char *query = sqlite3_mprintf(format, table);
     if (!query)
         return error_no_memory(err);
-    int code = sqlite3_prepare_v2(db, query, -1, out, NULL);
+    int code = sqlite3_prepare_v2(db, query, -1, out, nullptr);
     sqlite3_free(query);
     return code == SQLITE_OK ? 0 : sqlite_file_error(db, err);
 }
@@ -97,14 +97,14 @@ static int64_t ask(sqlite3 *db, const char *format, const char *table, struct er
 static int begin_reading(sqlite3 *db, struct error *err)
 {
     static const char begin[] = "PRAGMA cache_size = -256; BEGIN; SELECT count(*) FROM sqlite_schema";
-    return sqlite3_exec(db, begin, NULL, NULL, NULL) == SQLITE_OK ? 0 : sqlite_file_error(db, err);
+    return sqlite3_exec(db, begin, nullptr, nullptr, nullptr) == SQLITE_OK ? 0 : sqlite_file_error(db, err);
 }
 
 /* Returns 1 if the witness saw no commit while the lanes began, 0 if it did, or -1. */
 static int begin_lanes(struct database *self, sqlite3 *witness, const char *table, struct error *err)
 {
     static const char range[] = "SELECT *, _rowid_ FROM \"%w\" NOT INDEXED WHERE _rowid_ BETWEEN ? AND ?";
-    int64_t before = ask(witness, "PRAGMA data_version", NULL, err);
+    int64_t before = ask(witness, "PRAGMA data_version", nullptr, err);
     if (before < 0 || begin_reading(self->db, err) < 0)
         return -1;
     bool same_columns = true;
@@ -113,7 +113,7 @@ static int begin_lanes(struct database *self, sqlite3 *witness, const char *tabl
             return -1;
         same_columns &= sqlite3_column_count(lane->range) == sqlite3_column_count(self->rows) + 1;
     }
-    int64_t after = ask(witness, "PRAGMA data_version", NULL, err);
+    int64_t after = ask(witness, "PRAGMA data_version", nullptr, err);
     return after < 0 ? -1 : after == before && same_columns;
 }
 
@@ -127,7 +127,7 @@ static int open_lanes(const struct cursor *cursor, struct database *self, const 
     int status = (int)ask(self->db, has_rowids, table, err);
     while (status > 0 && self->lane_count < MIN(cursor->run->threads, MOST_LANES)) {
         struct lane *lane = &self->lanes[self->lane_count++];
-        *lane = (struct lane){PTHREAD_MUTEX_INITIALIZER, open_connection(cursor, err), NULL};
+        *lane = (struct lane){PTHREAD_MUTEX_INITIALIZER, open_connection(cursor, err), nullptr};
         status = lane->db ? 1 : -1;
     }
     if (status <= 0)
@@ -156,11 +156,11 @@ static int add_columns(struct cursor *cursor, struct database *self, struct erro
     for (int i = 0; i < count; i++) {
         struct column column = {.name = sqlite3_column_name(self->rows, i)};
         const char *declared = sqlite3_column_decltype(self->rows, i);
-        if (declares(declared, (const char *const[]){"INT", NULL}))
+        if (declares(declared, (const char *const[]){"INT", nullptr}))
             self->declared[i] = MARK_DECLARED_INTEGER;
-        else if (declares(declared, (const char *const[]){"CHAR", "CLOB", "TEXT", NULL}))
+        else if (declares(declared, (const char *const[]){"CHAR", "CLOB", "TEXT", nullptr}))
             column.type.kind = TYPE_TEXT;
-        else if (declares(declared, (const char *const[]){"REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL", NULL}))
+        else if (declares(declared, (const char *const[]){"REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL", nullptr}))
             self->declared[i] = MARK_DECLARED_REAL;
         if (!column.name)
             return error_no_memory(err);
@@ -199,7 +199,7 @@ static int add_value(struct batch *batch, uint32_t field, sqlite3_value *value, 
 {
     struct chunk *chunk = batch->chunk;
     int class = value ? sqlite3_value_type(value) : SQLITE_NULL;
-    struct span bytes = {0};
+    struct span bytes = {};
     if (class == SQLITE_TEXT || class == SQLITE_BLOB) {
         bytes.data = class == SQLITE_TEXT ? (const char *)sqlite3_value_text(value) : sqlite3_value_blob(value);
         bytes.size = (size_t)sqlite3_value_bytes(value);
@@ -228,7 +228,7 @@ static int add_row(const struct cursor *cursor, struct batch *batch, sqlite3_stm
     uint64_t line = batch->lines++;
     for (uint32_t field = 0; field < chunk->width; field++) {
         bool wanted = !cursor->wanted || cursor->wanted[field];
-        int status = add_value(batch, field, wanted ? sqlite3_column_value(rows, (int)field) : NULL, err);
+        int status = add_value(batch, field, wanted ? sqlite3_column_value(rows, (int)field) : nullptr, err);
         if (status < 0)
             return -1;
         if (status == 0) {

@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +38,7 @@ static char *make_uri(const char *path, enum access how)
 {
     static const char *const queries[] = {
         [ACCESS_SHARED] = "", [ACCESS_WITHOUT_LOG] = "?immutable=1", [ACCESS_PRIVATE_LOG] = "?vfs=unix-none"};
-    sqlite3_str *uri = sqlite3_str_new(NULL);
+    sqlite3_str *uri = sqlite3_str_new(nullptr);
     sqlite3_str_appendall(uri, "file:");
     for (; *path; path++)
         sqlite3_str_appendf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", (uint8_t)*path);
@@ -58,26 +57,26 @@ sqlite3 *sqlite_file_open(const char *path, struct error *err)
     char real[PATH_MAX];
     if (!realpath(path, real)) {
         error_format_errno(err, "cannot open the SQLite file");
-        return NULL;
+        return nullptr;
     }
     enum access how = choose_access(real);
     char *uri = make_uri(real, how);
-    sqlite3 *db = NULL;
-    int code = uri ? sqlite3_open_v2(uri, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL)
+    sqlite3 *db = nullptr;
+    int code = uri ? sqlite3_open_v2(uri, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr)
                    : SQLITE_NOMEM;
     sqlite3_free(uri);
     if (code == SQLITE_OK) {
-        sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
         sqlite3_busy_timeout(db, BUSY_MILLISECONDS);
     }
     if (code == SQLITE_OK && how == ACCESS_PRIVATE_LOG) /* this keeps the log's index on the heap */
-        code = sqlite3_exec(db, "PRAGMA locking_mode=EXCLUSIVE", NULL, NULL, NULL);
+        code = sqlite3_exec(db, "PRAGMA locking_mode=EXCLUSIVE", nullptr, nullptr, nullptr);
     if (code == SQLITE_OK)
         return db;
     sqlite_file_error(db, err);
     sqlite3_close(db);
-    return NULL;
+    return nullptr;
 }
 
 json_t *sqlite_file_tables(sqlite3 *db, struct error *err)
@@ -86,14 +85,14 @@ json_t *sqlite_file_tables(sqlite3 *db, struct error *err)
                                 "AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name";
     sqlite3_stmt *statement;
     json_t *names = json_array();
-    int code = sqlite3_prepare_v2(db, query, -1, &statement, NULL);
+    int code = sqlite3_prepare_v2(db, query, -1, &statement, nullptr);
     if (code == SQLITE_OK)
         while ((code = sqlite3_step(statement)) == SQLITE_ROW)
             json_array_append_new(names, json_string((const char *)sqlite3_column_text(statement, 0)));
     if (code != SQLITE_DONE || !names) {
         sqlite_file_error(db, err);
         json_decref(names);
-        names = NULL;
+        names = nullptr;
     }
     sqlite3_finalize(statement);
     return names;

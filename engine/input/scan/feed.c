@@ -46,7 +46,7 @@ static int open_reader(const struct feed *feed, struct open_part *part, struct e
 static int set_constant(struct open_part *part, uint32_t column, const char *value, struct error *err)
 {
     json_t *text = json_text(span_of(value));
-    char *cell = text ? arena_alloc(&part->cursor.arena, CELL_BOUND(json_string_length(text)), err) : NULL;
+    char *cell = text ? arena_alloc(&part->cursor.arena, CELL_BOUND(json_string_length(text)), err) : nullptr;
     if (cell && value[0])
         part->constants[column] =
             (struct span){cell, (size_t)(cell_encode(cell, span_of(json_string_value(text))) - cell)};
@@ -79,7 +79,7 @@ static int match_columns(const struct feed *feed, struct open_part *part, struct
     struct cursor *cursor = &part->cursor;
     struct arena *arena = &cursor->arena;
     bool *wanted = arena_array(arena, bool, cursor->schema.count + 1, err);
-    int *places = NULL;
+    int *places = nullptr;
     if (!wanted || !(part->fields = arena_array(arena, uint32_t, layout->count + 1, err)) ||
         !(part->constants = arena_array(arena, struct span, layout->count + 1, err)) ||
         (cursor->schema.columns != layout->found.columns &&
@@ -113,19 +113,19 @@ static struct open_part *make_part(struct feed *feed, struct error *err)
 {
     struct open_part *part = run_array(feed->run, struct open_part, 1, err);
     if (!part)
-        return NULL;
+        return nullptr;
     part->number = feed->parts_made++;
     part->next_open = feed->open;
-    pthread_mutex_init(&part->lock, NULL);
+    pthread_mutex_init(&part->lock, nullptr);
     return feed->open = feed->ahead[part->number % FEED_MOST_AHEAD] = part;
 }
 
-/* A part that is worth working on, locked; or NULL. */
+/* A part that is worth working on, locked; or nullptr. */
 static struct open_part *find_work_ahead(struct feed *feed)
 {
     /* Each open part holds a descriptor, and perhaps a codec's dictionary of many megabytes. */
     size_t most = MIN(MIN(2 * feed->run->threads, FEED_MOST_AHEAD), feed->run->control->budget->limit / (64 * MIB));
-    struct open_part *found = NULL;
+    struct open_part *found = nullptr;
     struct error unused;
     pthread_mutex_lock(&feed->queue_lock);
     if (feed->parts_made < MIN(feed->parts_begun + most, feed->table->part_count))
@@ -162,10 +162,10 @@ static struct open_part *begin_next_part(struct feed *feed, struct error *err)
 {
     pthread_mutex_lock(&feed->queue_lock);
     bool made = feed->parts_made > feed->parts_begun || make_part(feed, err);
-    struct open_part *part = made ? feed->ahead[feed->parts_begun++ % FEED_MOST_AHEAD] : NULL;
+    struct open_part *part = made ? feed->ahead[feed->parts_begun++ % FEED_MOST_AHEAD] : nullptr;
     pthread_mutex_unlock(&feed->queue_lock);
     if (!part)
-        return NULL;
+        return nullptr;
     pthread_mutex_lock(&part->lock);
     if (!part->opened)
         open_part(feed, part);
@@ -208,7 +208,7 @@ static void fill_batch(struct feed *feed, struct open_part *part, struct batch *
         feed->sampling && has_columns &&
         (part->number + 1 >= SAMPLE_PARTS || feed->sampled_batches >= SAMPLE_BATCHES / SAMPLE_BATCHES_PER_PART);
     feed->ended = claim->ends_feed |= enough || part->number + 1 == feed->table->part_count;
-    feed->current = NULL;
+    feed->current = nullptr;
 }
 
 int feed_take(struct feed *feed, struct batch *batch, struct claim *claim, struct error *err)
@@ -240,7 +240,7 @@ static void keep_as_first(struct table *table, struct open_part *part)
                                    cursor->source.compression, "encoding",
                                    cursor->source.encoding ? cursor->source.encoding
                                    : cursor->reader->text  ? "UTF-8"
-                                                           : NULL);
+                                                           : nullptr);
     if (cursor->reader->describe && table->description)
         cursor->reader->describe(cursor, table->description);
     table->reader = cursor->reader;
@@ -250,7 +250,7 @@ static void keep_as_first(struct table *table, struct open_part *part)
     table->first_state = cursor->state;
     table->delimiter = cursor->delimiter;
     table->first_arena = cursor->arena;
-    cursor->arena = (struct arena){0};
+    cursor->arena = (struct arena){};
 }
 
 void feed_close_part(struct feed *feed, struct open_part *part)

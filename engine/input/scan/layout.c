@@ -27,10 +27,10 @@ char *directory_decode(struct span text, struct arena *arena, struct error *err)
         text.size = 0;
     char *decoded = arena_copy(arena, text.data, text.size, err), *to = decoded;
     if (!decoded)
-        return NULL;
+        return nullptr;
     for (const char *at = decoded; *at; to++) {
         bool escape = at[0] == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
-        char byte = escape ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : 0;
+        char byte = escape ? (char)strtol((char[]){at[1], at[2], 0}, nullptr, 16) : 0;
         *to = (char)(byte ? byte : *at);
         at += byte ? 3 : 1;
     }
@@ -108,7 +108,7 @@ static void set_hints(const struct table *table, struct layout *layout, const st
         bool declared = column->declared.kind != TYPE_EMPTY && column->declared.kind != TYPE_TEXT;
         column->hints = (struct judge_hints){.decimal = (char)(declared ? '.' : options->decimal),
                                              .delimiter = table->delimiter,
-                                             .date_format = declared ? NULL : options->date_format,
+                                             .date_format = declared ? nullptr : options->date_format,
                                              .forced = column->declared.kind};
         if (json_is_string(options->types) && column->origin != FROM_FILE_NAME)
             force_type(column, read_options_kind(options->types));
@@ -192,7 +192,7 @@ int layout_check_options(const struct table *table, struct error *err)
     }
     const char *name;
     json_t *kind;
-    json_object_foreach (table->has_all_columns ? table->options.types : NULL, name, kind) {
+    json_object_foreach (table->has_all_columns ? table->options.types : nullptr, name, kind) {
         struct nearest nearest = {.typed = name};
         uint32_t i = 0;
         for (; i < layout->count && !schema_names_match(layout->columns[i].column.name, name); i++)

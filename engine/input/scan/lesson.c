@@ -55,7 +55,7 @@ int lesson_open(struct lesson *lesson, const struct feed *feed, const struct sch
     pthread_mutex_lock(&feed->table->lock);
     for (uint32_t i = 0; i < layout->count && result == 0; i++)
         if (feed->wanted[i])
-            result = watch_column(lesson, i, assumed ? &assumed->columns[i] : NULL, uses[i], err);
+            result = watch_column(lesson, i, assumed ? &assumed->columns[i] : nullptr, uses[i], err);
     pthread_mutex_unlock(&feed->table->lock);
     return result;
 }

@@ -49,7 +49,7 @@ static void shape(const struct scan *scan, struct scan_worker *worker, const str
 {
     struct batch *batch = &worker->batch;
     chunk_free(worker->shaped);
-    worker->shaped = NULL;
+    worker->shaped = nullptr;
     if (!batch->lines && !batch->lines_known)
         batch->lines = batch->chunk->rows;
     batch->failed = batch->failed || shape_batch(&scan->feed, part, batch, &worker->shaped, &batch->error) < 0;
@@ -101,10 +101,10 @@ static struct chunk *take_turn(struct scan *scan, struct scan_worker *worker, co
         batch->failed = true;
     if (batch->failed) {
         report_failure(scan, part, batch, err);
-        return NULL;
+        return nullptr;
     }
     if (scan->feeds_plan && batch_fault_count(batch) && report_faults(batch, cursor, err) < 0)
-        return NULL;
+        return nullptr;
     if (scan->feed.sampling && !scan->rejected && batch_fault_count(batch))
         batch_first_fault(batch, cursor, &scan->first_fault);
     lesson_note_marks(&scan->lesson, part, batch);
@@ -112,7 +112,7 @@ static struct chunk *take_turn(struct scan *scan, struct scan_worker *worker, co
         scan->withholds = true;
 
     struct chunk **place = worker->shaped ? &worker->shaped : &batch->chunk, *chunk = *place;
-    *place = NULL;
+    *place = nullptr;
     chunk->seq = claim->seq;
     chunk->file = cursor->source.part->name;
     chunk->line += cursor->line + 1;
@@ -147,8 +147,8 @@ static void conclude(struct scan *scan)
     if (scan->feeds_plan && scan->outcome >= 0 && (scan->outcome || scan->withholds))
         scan->outcome = error_set(&scan->error, ERROR_REDO, "a guess about '%s' was wrong", table->name);
     if (scan->feeds_plan && scan->outcome == 0) {
-        run_count(run, "short_rows", NULL, scan->short_rows);
-        run_count(run, "rejected", NULL, scan->rejected);
+        run_count(run, "short_rows", nullptr, scan->short_rows);
+        run_count(run, "rejected", nullptr, scan->rejected);
         release_input(scan);
     }
     turnstile_leave(&scan->ending);
@@ -195,7 +195,7 @@ static int read_batch(struct scan *scan, struct scan_worker *worker, struct chun
         conclude(scan);
         holds = await_outcome(scan, err);
     }
-    *out = holds >= 0 && !scan->withholds ? chunk : NULL;
+    *out = holds >= 0 && !scan->withholds ? chunk : nullptr;
     if (!*out)
         chunk_free(chunk);
     return holds < 0 ? -1 : 1;
@@ -204,7 +204,7 @@ static int read_batch(struct scan *scan, struct scan_worker *worker, struct chun
 static int scan_next(struct stream *stream, unsigned worker, struct chunk **out, struct error *err)
 {
     struct scan *scan = (struct scan *)stream;
-    for (*out = NULL; !*out;) {
+    for (*out = nullptr; !*out;) {
         if (scan->broken)
             return error_set(err, ECANCELED, "cancelled");
         int result = run_check(stream->run, err) < 0 ? -1 : read_batch(scan, &scan->workers[worker], out, err);
@@ -239,7 +239,7 @@ static enum use *choose_columns(struct scan *scan, const struct want *wants, uin
     enum use *uses = run_array(feed->run, enum use, layout->count + 1, err);
     uint32_t *fields = run_array(feed->run, uint32_t, count + 1, err);
     if (!wanted || !uses || !fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         fields[i] = wants[i].column;
         wanted[fields[i]] = true;
@@ -263,10 +263,10 @@ static struct scan *start_scan(const struct scan_plan *plan, struct run *run, co
 {
     struct scan *scan = stream_new(run, sizeof *scan, 0, err);
     if (!scan)
-        return NULL;
+        return nullptr;
     scan->stream.next = scan_next;
     scan->stream.close = scan_close;
-    scan->feeds_plan = plan->plan.ops != NULL;
+    scan->feeds_plan = plan->plan.ops != nullptr;
     scan->feed = (struct feed){.table = plan->table,
                                .layout = plan->layout,
                                .run = run,
@@ -275,10 +275,11 @@ static struct scan *start_scan(const struct scan_plan *plan, struct run *run, co
                                .ended = !plan->table->part_count,
                                .queue_lock = PTHREAD_MUTEX_INITIALIZER};
     const enum use *uses = choose_columns(scan, wants, count, err);
-    if (!uses || lesson_open(&scan->lesson, &scan->feed, scan->feeds_plan ? &plan->plan.schema : NULL, uses, err) < 0 ||
+    if (!uses ||
+        lesson_open(&scan->lesson, &scan->feed, scan->feeds_plan ? &plan->plan.schema : nullptr, uses, err) < 0 ||
         !(scan->workers = run_array(run, struct scan_worker, run->threads, err))) {
         scan_close(&scan->stream);
-        return NULL;
+        return nullptr;
     }
     for (unsigned i = 0; i < run->threads; i++)
         scan->workers[i].batch = (struct batch){.worker = i, .skips = sampling || run->reject};
@@ -302,7 +303,7 @@ static int learn(void *context, unsigned worker, struct error *err)
 int scan_sample(struct table *table, struct run *run, struct error *err)
 {
     struct scan_plan plan = {.table = table, .layout = table->layout};
-    struct scan *scan = start_scan(&plan, run, NULL, 0, true, err);
+    struct scan *scan = start_scan(&plan, run, nullptr, 0, true, err);
     if (!scan)
         return -1;
     int result = learn(scan, 0, err);
@@ -325,7 +326,7 @@ int scan_sample(struct table *table, struct run *run, struct error *err)
 int scan_settle(struct table *table, struct run *run, struct error *err)
 {
     struct scan_plan plan = {.table = table, .layout = table->layout};
-    struct scan *scan = start_scan(&plan, run, NULL, 0, false, err);
+    struct scan *scan = start_scan(&plan, run, nullptr, 0, false, err);
     if (!scan)
         return -1;
     bool settled = table->has_all_columns && !scan->lesson.watch_count;
@@ -340,7 +341,7 @@ static struct stream *scan_open(const struct plan *plan, struct run *run, const 
     const struct scan_plan *scan = (const struct scan_plan *)plan;
     if (scan->table->is_view && scan->table->fd < 0) {
         error_format(err, EIO, "internal error: view '%s' is read before it is computed", scan->table->name);
-        return NULL;
+        return nullptr;
     }
     return (struct stream *)start_scan(scan, run, wants, count, false, err);
 }
@@ -355,9 +356,9 @@ static void scan_describe(const struct plan *plan, json_t *entry)
 struct plan *scan_plan(struct arena *arena, struct table *table, struct error *err)
 {
     static const struct plan_ops ops = {.name = "scan", .open = scan_open, .describe = scan_describe};
-    struct scan_plan *scan = plan_new(arena, sizeof *scan, &ops, NULL, 0, err);
+    struct scan_plan *scan = plan_new(arena, sizeof *scan, &ops, nullptr, 0, err);
     if (!scan)
-        return NULL;
+        return nullptr;
     pthread_mutex_lock(&table->lock);
     scan->table = table;
     scan->layout = table->layout;
@@ -365,14 +366,14 @@ struct plan *scan_plan(struct arena *arena, struct table *table, struct error *e
     pthread_mutex_unlock(&table->lock);
     scan->plan.rows_hint = table->rows_hint;
     scan->plan.bytes_hint = table->bytes_hint;
-    return result < 0 ? NULL : &scan->plan;
+    return result < 0 ? nullptr : &scan->plan;
 }
 
 const struct part *scan_parts(const struct plan *scan, size_t *count)
 {
     const struct table *table = ((const struct scan_plan *)scan)->table;
     *count = table->part_count;
-    return table->is_view ? NULL : table->parts;
+    return table->is_view ? nullptr : table->parts;
 }
 
 char scan_delimiter(const struct plan *scan)

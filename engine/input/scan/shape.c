@@ -62,7 +62,7 @@ static struct chunk *rearrange(const struct feed *feed, const struct open_part *
         buffer_reserve(&to->bound_store, &feed->run->memory, (cells + 1) * sizeof *to->bounds, err) < 0 ||
         copy_lines(to, from, err) < 0) {
         chunk_free(to);
-        return NULL;
+        return nullptr;
     }
     to->bounds = (uint32_t *)to->bound_store.data;
     write_rows(feed, part, from, to);
@@ -74,7 +74,7 @@ static int has_misfits(const struct layout *layout, struct chunk *chunk, struct 
 {
     for (uint32_t i = 0; i < MIN(chunk->width, layout->count); i++) {
         const struct table_column *column = &layout->columns[i];
-        struct evidence evidence = {0};
+        struct evidence evidence = {};
         if (!column->forced)
             continue;
         if (chunk_index(chunk, err) < 0)
@@ -113,7 +113,7 @@ static struct chunk *drop_misfits(const struct layout *layout, struct batch *bat
     }
     struct copier all = {&(struct copier_move){0, chunk->width}, 1, chunk->width, 1};
     struct chunk *kept =
-        rows && row == chunk->rows ? copier_select(&all, chunk, rows, count, chunk->worker, err) : NULL;
+        rows && row == chunk->rows ? copier_select(&all, chunk, rows, count, chunk->worker, err) : nullptr;
     memory_free(rows);
     return kept;
 }
@@ -121,7 +121,7 @@ static struct chunk *drop_misfits(const struct layout *layout, struct batch *bat
 int shape_batch(const struct feed *feed, const struct open_part *part, struct batch *batch, struct chunk **shaped,
                 struct error *err)
 {
-    *shaped = NULL;
+    *shaped = nullptr;
     if (!batch->chunk->rows) {
         *shaped = chunk_new(feed->run, batch->worker, feed->width, 0, err);
         return *shaped ? 0 : -1;

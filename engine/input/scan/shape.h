@@ -3,8 +3,8 @@
 #define ROWFS_SHAPE_H
 #include "engine/input/scan/feed.h"
 
-/* Sets *shaped to a new chunk, or to NULL if the batch's own will do; that one is left as it is, since the reader may
- * yet parse the batch again. A value that is not of its forced type is rejected. */
+/* Sets *shaped to a new chunk, or to nullptr if the batch's own will do; that one is left as it is, since the reader
+ * may yet parse the batch again. A value that is not of its forced type is rejected. */
 int shape_batch(const struct feed *feed, const struct open_part *part, struct batch *batch, struct chunk **shaped,
                 struct error *err);
 #endif

@@ -14,7 +14,7 @@ int chooser_sift(struct chooser *chooser, struct span text, uint64_t label, uint
 static char *spare_room(struct chooser *chooser, size_t size, struct error *err)
 {
     struct buffer *spare = &chooser->composed[chooser->merged.data == chooser->composed[0].data];
-    return buffer_reserve(spare, &chooser->dedup->run->memory, size, err) < 0 ? NULL : spare->data;
+    return buffer_reserve(spare, &chooser->dedup->run->memory, size, err) < 0 ? nullptr : spare->data;
 }
 
 /* Lays a newer row over the merged one, which shows through in the cells that it lacks. */
@@ -42,7 +42,7 @@ int chooser_merge(struct chooser *chooser, struct span text, uint64_t label, uin
     bool live = marks & RECORD_REPEATS && chooser->merged.data;
     if (label & LABEL_DELETES) {
         chooser->deleted += live;
-        chooser->merged.data = NULL;
+        chooser->merged.data = nullptr;
     } else {
         chooser->updated += live;
         chooser->inserted += !live && label_input(label) > 0;
@@ -102,11 +102,11 @@ void chooser_count(struct chooser *chooser)
     if (chooser->matched) {
         count_matched(chooser);
     } else if (options->counted && options->keep == DEDUP_MERGE) {
-        run_count(run, "inserted", NULL, chooser->inserted);
-        run_count(run, "updated", NULL, chooser->updated);
-        run_count(run, "deleted", NULL, chooser->deleted);
+        run_count(run, "inserted", nullptr, chooser->inserted);
+        run_count(run, "updated", nullptr, chooser->updated);
+        run_count(run, "deleted", nullptr, chooser->deleted);
     } else if (options->counted && options->keep < DEDUP_MERGE) {
-        run_count(run, "duplicates", NULL, chooser->duplicates);
+        run_count(run, "duplicates", nullptr, chooser->duplicates);
     }
     chooser->duplicates = chooser->inserted = chooser->updated = chooser->deleted = 0;
 }

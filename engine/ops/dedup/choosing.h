@@ -11,7 +11,7 @@ struct dedup_run {
     const struct dedup_options *options;
     struct run *run;
     uint32_t width;
-    const bool **lacks; /* for each input, the cells that it has no column for; NULL where it has them all */
+    const bool **lacks; /* for each input, the cells that it has no column for; nullptr where it has them all */
 };
 
 /* One worker's part in choosing: it is shown the rows of a key, and writes the result and keeps the counters. */
@@ -21,7 +21,7 @@ struct chooser { /* all zero but for `dedup` at the start */
     uint64_t duplicates, inserted, updated, deleted;
     uint64_t *matched; /* of an override, for each input */
 
-    struct span merged; /* the state of the key being merged; its data is NULL while there is no row */
+    struct span merged; /* the state of the key being merged; its data is nullptr while there is no row */
     struct buffer composed[2];
 };
 

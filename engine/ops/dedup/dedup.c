@@ -29,9 +29,9 @@ static struct row_feed *open_input(struct dedup_run *self, const struct dedup *d
 {
     const struct dedup_options *options = self->options;
     struct want *carried = run_array(self->run, struct want, self->width, err);
-    bool *lacks = carried ? run_array(self->run, bool, self->width, err) : NULL;
+    bool *lacks = carried ? run_array(self->run, bool, self->width, err) : nullptr;
     if (!lacks)
-        return NULL;
+        return nullptr;
     carried[0].column = COLUMN_MISSING; /* a row has at least one cell */
     for (uint32_t i = 0; i < count; i++) {
         carried[i] = (struct want){column_in(options, number, wants[i].column), wants[i].use};
@@ -45,8 +45,8 @@ static struct row_feed *open_input(struct dedup_run *self, const struct dedup *d
                                    .key = &options->keys[number],
                                    .layout = &dedup->layout,
                                    .number = number,
-                                   .deletes = options->deleted ? &options->deleted[number] : NULL,
-                                   .counted_as = named ? options->names[number] : NULL};
+                                   .deletes = options->deleted ? &options->deleted[number] : nullptr,
+                                   .counted_as = named ? options->names[number] : nullptr};
     return row_feed_from_input(&input, self->run, err);
 }
 
@@ -56,14 +56,14 @@ static struct stream *open_rows(struct dedup_run *self, const struct dedup *dedu
     const struct dedup_options *options = self->options;
     struct row_feed *first = open_input(self, dedup, 0, wants, count, err);
     if (!first || options->input_count == 1)
-        return first ? dedup_open_feed(self, first, 0, err) : NULL;
+        return first ? dedup_open_feed(self, first, 0, err) : nullptr;
     struct row_feed *rest = open_input(self, dedup, 1, wants, count, err);
     for (uint32_t input = 2; rest && input < options->input_count; input++)
         rest = row_feed_chain(rest, open_input(self, dedup, input, wants, count, err), err);
     if (rest && options->keep == DEDUP_MERGE && !options->inverted)
         return dedup_open_patching(self, first, rest, err);
     struct row_feed *all = row_feed_chain(first, rest, err);
-    return all ? dedup_open_feed(self, all, 0, err) : NULL;
+    return all ? dedup_open_feed(self, all, 0, err) : nullptr;
 }
 
 static int dedup_next(struct stream *stream, unsigned worker, struct chunk **out, struct error *err)
@@ -82,17 +82,17 @@ static struct stream *dedup_open(const struct plan *plan, struct run *run, const
     const struct dedup *dedup = (const struct dedup *)plan;
     for (uint32_t i = 0; i < count; i++)
         if (column_check_use(&plan->schema.columns[wants[i].column], wants[i].use, err) < 0)
-            return NULL;
+            return nullptr;
     struct opened_dedup *self = stream_new(run, sizeof *self, count, err);
-    const bool **lacks = self ? run_array(run, const bool *, plan->input_count, err) : NULL;
+    const bool **lacks = self ? run_array(run, const bool *, plan->input_count, err) : nullptr;
     if (!lacks)
-        return NULL;
+        return nullptr;
     self->stream.next = dedup_next;
     self->stream.close = dedup_close;
     self->run = (struct dedup_run){&dedup->options, run, self->stream.width, lacks};
     chooser_count(&(struct chooser){.dedup = &self->run}); /* so that the counters show even at zero */
     self->rows = open_rows(&self->run, dedup, wants, count, err);
-    return self->rows ? &self->stream : NULL;
+    return self->rows ? &self->stream : nullptr;
 }
 
 static void dedup_describe(const struct plan *plan, json_t *entry)
@@ -106,7 +106,7 @@ static void dedup_describe(const struct plan *plan, json_t *entry)
         json_object_set_new(entry, "keep", json_string(dedup_keep_names[options->keep]));
 }
 
-const char *const dedup_keep_names[] = {"first", "last", "none", "duplicates", NULL};
+const char *const dedup_keep_names[] = {"first", "last", "none", "duplicates", nullptr};
 
 static const struct plan_ops dedup_ops = {.name = "dedup", .open = dedup_open, .describe = dedup_describe};
 static const struct plan_ops merge_ops = {.name = "merge", .open = dedup_open, .describe = dedup_describe};
@@ -119,7 +119,7 @@ struct key *dedup_whole_row_keys(struct arena *arena, const struct dedup_options
     for (uint32_t input = 0; keys && input < options->input_count; input++) {
         keys[input] = (struct key){arena_array(arena, struct key_part, count, err), count};
         if (!keys[input].parts)
-            return NULL;
+            return nullptr;
         for (uint32_t i = 0; i < count; i++)
             keys[input].parts[i] = (struct key_part){.column = column_in(options, input, i),
                                                      .mode = KEY_TEXT,
@@ -133,18 +133,18 @@ struct plan *dedup_plan(struct arena *arena, const struct dedup_options *options
 {
     if (options->input_count > LABEL_MAX_INPUTS) {
         error_format(err, EINVAL, "%u inputs are more than the limit of %d", options->input_count, LABEL_MAX_INPUTS);
-        return NULL;
+        return nullptr;
     }
     bool overrides = options->keep == DEDUP_OVERRIDE;
     const struct plan_ops *ops = overrides ? &override_ops : options->keep == DEDUP_MERGE ? &merge_ops : &dedup_ops;
     struct dedup *dedup = plan_new(arena, sizeof *dedup, ops, options->inputs, options->input_count, err);
     if (!dedup)
-        return NULL;
+        return nullptr;
     dedup->options = *options;
     dedup->options.inputs = dedup->plan.inputs;
     dedup->whole_rows = !options->keys;
     if (!options->keys && !(dedup->options.keys = dedup_whole_row_keys(arena, options, err)))
-        return NULL;
+        return nullptr;
     if (options->alignment)
         dedup->plan.schema = options->alignment->schema;
     for (uint32_t input = 1; input < options->input_count; input++) {
@@ -155,7 +155,7 @@ struct plan *dedup_plan(struct arena *arena, const struct dedup_options *options
                              : overrides          ? KEY_BLANK_IF_ANY_NULL
                                                   : KEY_BLANK_IF_ALL_NULL;
     if (key_layout_init(&dedup->layout, arena, dedup->options.keys, options->input_count, blanks, err) < 0)
-        return NULL;
+        return nullptr;
     return &dedup->plan;
 }
 

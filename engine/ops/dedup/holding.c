@@ -114,7 +114,7 @@ struct stream *dedup_open_table(const struct dedup_run *dedup, struct row_table 
     struct holding *self = memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err);
     if (!self) {
         row_table_free(table);
-        return NULL;
+        return nullptr;
     }
     self->stream = (struct stream){.next = holding_next, .close = holding_close, .run = run, .width = dedup->width};
     self->dedup = dedup;
@@ -137,5 +137,5 @@ struct stream *dedup_open_holding(const struct dedup_run *dedup, struct row_feed
         return dedup_open_divided(dedup, row_table_unload(table, feed, err), held, level, err);
     }
     row_feed_close(feed);
-    return table ? dedup_open_table(dedup, table, numbered, err) : NULL;
+    return table ? dedup_open_table(dedup, table, numbered, err) : nullptr;
 }

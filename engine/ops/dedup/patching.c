@@ -133,11 +133,11 @@ static struct stream *patching_open(const struct dedup_run *dedup, struct row_fe
     struct run *run = dedup->run;
     struct stream *new_keys = dedup_open_table(dedup, changes, false, err);
     struct patching *self =
-        new_keys ? memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err) : NULL;
+        new_keys ? memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err) : nullptr;
     if (!self || key_index_init(&self->base_keys, base, 0, key_index_share(run), err) < 0) {
         row_feed_close(base);
         stream_close(new_keys);
-        return NULL;
+        return nullptr;
     }
     self->stream = (struct stream){.next = patching_next, .close = patching_close, .run = run, .width = dedup->width};
     self->base = base;
@@ -163,9 +163,9 @@ struct stream *dedup_open_patching(const struct dedup_run *dedup, struct row_fee
             row_feed_close(changes);
             if (table)
                 return patching_open(dedup, base, table, err);
-            changes = NULL;
+            changes = nullptr;
         }
     }
     struct row_feed *all = row_feed_chain(base, changes, err);
-    return all ? dedup_open_holding(dedup, all, 0, err) : NULL;
+    return all ? dedup_open_holding(dedup, all, 0, err) : nullptr;
 }

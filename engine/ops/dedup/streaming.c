@@ -25,7 +25,7 @@ struct streaming {
     pthread_mutex_t lock; /* guards the three below */
     bool divided;
     uint64_t seqs_before;
-    struct stream *rest; /* NULL if dividing failed */
+    struct stream *rest; /* nullptr if dividing failed */
 
     struct sifter workers[];
 };
@@ -54,9 +54,8 @@ static uint32_t list_keys(struct phantoms *self, struct row_batch *batch)
     return count;
 }
 
-static int phantoms_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err)
+static int phantoms_next(struct row_feed *feed, unsigned, struct row_batch *batch, struct error *err)
 {
-    (void)worker;
     struct phantoms *self = (struct phantoms *)feed;
     if (row_batch_resize(batch, feed->run, PHANTOMS_AT_ONCE, err) < 0)
         return -1;
@@ -88,10 +87,10 @@ static void phantoms_close(struct row_feed *feed)
 static struct stream *divide_the_rest(struct streaming *self, struct error *err)
 {
     if (crowd_wait(&self->sifting, self->stream.run, err) < 0)
-        return NULL;
+        return nullptr;
     struct phantoms *phantoms = row_feed_new(self->feed, sizeof *phantoms, err);
     if (!phantoms)
-        return NULL;
+        return nullptr;
     phantoms->feed.next = phantoms_next;
     phantoms->feed.close = phantoms_close;
     phantoms->feed.rows = 0;
@@ -102,7 +101,7 @@ static struct stream *divide_the_rest(struct streaming *self, struct error *err)
     uint64_t held = phantoms->feed.rows;
     self->seqs_before = self->feed->seqs_given;
     struct row_feed *all = row_feed_chain(&phantoms->feed, self->feed, err);
-    self->feed = NULL;
+    self->feed = nullptr;
     return dedup_open_divided(self->dedup, all, held, self->level, err);
 }
 
@@ -183,13 +182,13 @@ struct stream *dedup_open_streaming(const struct dedup_run *dedup, struct row_fe
     struct streaming *self = memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err);
     if (!self || key_index_init(&self->index, feed, 0, key_index_share(run), err) < 0) {
         row_feed_close(feed);
-        return NULL;
+        return nullptr;
     }
     self->stream = (struct stream){.next = streaming_next, .close = streaming_close, .run = run, .width = dedup->width};
     self->dedup = dedup;
     self->feed = feed;
     self->level = level;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     for (unsigned worker = 0; worker < run->threads; worker++)
         self->workers[worker].chooser.dedup = dedup;
     return &self->stream;

@@ -7,7 +7,7 @@
 static int count_update(const struct aggregate *aggregate, const struct aggregate_batch *batch)
 {
     const struct values *values = batch->operands[0];
-    const uint8_t *classes = values && values->seen & SEEN_NULL ? values->classes : NULL;
+    const uint8_t *classes = values && values->seen & SEEN_NULL ? values->classes : nullptr;
     char *const *entries = batch->entries;
     for (uint32_t i = 0, count = batch->count, offset = aggregate->offset; i < count; i++)
         *(int64_t *)(entries[i] + offset) += !classes || classes[i] != SQL_CLASS_NULL;
@@ -21,10 +21,9 @@ static int count_merge(const struct aggregate *aggregate, const struct aggregate
     return 0;
 }
 
-static int count_result(const struct aggregate *aggregate, const void *state, struct heap *heap, struct sql_value *out,
-                        struct error *err)
+static int count_result(const struct aggregate *, const void *state, struct heap *, struct sql_value *out,
+                        struct error *)
 {
-    (void)aggregate, (void)heap, (void)err;
     *out = sql_integer(*(const int64_t *)state);
     return 0;
 }
@@ -59,7 +58,7 @@ static int add_text(const struct aggregate *aggregate, const struct aggregate_ba
     int rc = sum_add_value(aggregate_state(aggregate, batch->entries[i]), &value, style, 1, room);
     if (rc <= 0)
         return rc;
-    sql_value_refuse_text(value.bytes, operand->op == EXPR_COLUMN ? operand->name : NULL, batch->err);
+    sql_value_refuse_text(value.bytes, operand->op == EXPR_COLUMN ? operand->name : nullptr, batch->err);
     return batch->rows ? chunk_locate(batch->evaluator->chunk, batch->rows[i], batch->err) : -1;
 }
 
@@ -126,21 +125,19 @@ static int sum_merge_entries(const struct aggregate *aggregate, const struct agg
     return 0;
 }
 
-static unsigned sum_outside(const struct aggregate *aggregate, void *state, struct outside *list)
+static unsigned sum_outside(const struct aggregate *, void *state, struct outside *list)
 {
-    (void)aggregate;
     *list = (struct outside){state, SUM_LIMBS * sizeof(int64_t)};
     return sum_is_wide(state);
 }
 
-static int sum_finish(const struct aggregate *aggregate, const void *state, struct heap *heap, struct sql_value *out,
+static int sum_finish(const struct aggregate *aggregate, const void *state, struct heap *, struct sql_value *out,
                       struct error *err)
 {
-    (void)heap;
     return sum_result(state, aggregate->expr->aggregate, out) ? 0 : sum_refuse_overflow(err);
 }
 
-static const struct aggregate_ops sum_ops = {NULL, sum_update, sum_merge_entries, sum_outside, sum_finish},
+static const struct aggregate_ops sum_ops = {nullptr, sum_update, sum_merge_entries, sum_outside, sum_finish},
                                   decimal_ops = {sum_update_from_cells, sum_update, sum_merge_entries, sum_outside,
                                                  sum_finish};
 

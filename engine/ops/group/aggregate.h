@@ -11,7 +11,7 @@
 struct aggregate {
     const struct expr *expr;
     const struct aggregate_ops *ops;
-    const struct expr *operands[2]; /* NULL where there is none */
+    const struct expr *operands[2]; /* nullptr where there is none */
     uint32_t offset, size;          /* of its state in an entry */
     bool positional;                /* its result may depend on the order of rows */
     int direction;                  /* in a pick: 1 if the greatest value wins, -1 if the least, 0 if none is ranked */
@@ -22,7 +22,7 @@ struct aggregate_batch {
     char *const *entries;
     struct values *operands[2];
     const uint64_t *positions; /* if the aggregate is positional */
-    const uint32_t *rows;      /* in the evaluator's chunk, or NULL if they come from none */
+    const uint32_t *rows;      /* in the evaluator's chunk, or nullptr if they come from none */
     struct evaluator *evaluator;
     struct heap *heap; /* for what the entries point to */
     struct error *err;
@@ -35,19 +35,19 @@ struct outside {
 };
 
 struct aggregate_ops {
-    /* Takes rows with no operands evaluated, where that is quicker. May be NULL. */
+    /* Takes rows with no operands evaluated, where that is quicker. May be nullptr. */
     int (*update_from_cells)(const struct aggregate *aggregate, const struct aggregate_batch *batch);
     int (*update)(const struct aggregate *aggregate, const struct aggregate_batch *batch);
     /* Merges the entry from[i] into each of the batch's. */
     int (*merge)(const struct aggregate *aggregate, const struct aggregate_batch *batch, char *const *from);
-    /* Lists them, and returns how many. May be NULL. */
+    /* Lists them, and returns how many. May be nullptr. */
     unsigned (*outside)(const struct aggregate *aggregate, void *state, struct outside *list);
     /* Bytes in the result are the state's own, or lie in the heap. */
     int (*result)(const struct aggregate *aggregate, const void *state, struct heap *heap, struct sql_value *out,
                   struct error *err);
 };
 
-/* `ranking` is the min or max aggregate whose row a bare column is taken from, or NULL. */
+/* `ranking` is the min or max aggregate whose row a bare column is taken from, or nullptr. */
 void aggregate_init(struct aggregate *aggregate, const struct expr *expr, const struct expr *ranking);
 /* Evaluates the operands over the batch's rows, and takes them in. */
 int aggregate_take_rows(const struct aggregate *aggregate, struct aggregate_batch batch);

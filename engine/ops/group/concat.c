@@ -22,11 +22,11 @@ static char *extend(struct concat *concat, size_t size, size_t text_size, const 
     size_t limit = memory_record_limit(batch->heap->account->budget);
     if (concat->text_size + text_size > limit) {
         error_format(batch->err, E2BIG, "a result of group_concat() is longer than a record may be: %zu bytes", limit);
-        return NULL;
+        return nullptr;
     }
     struct held *held = &concat->stretches;
     if (held_reserve(held, held->size + size, batch->heap, batch->err) < 0)
-        return NULL;
+        return nullptr;
     concat->text_size += (uint32_t)text_size;
     held->size += (uint32_t)size;
     return held->data + held->size - size;
@@ -86,9 +86,8 @@ static int concat_merge(const struct aggregate *aggregate, const struct aggregat
     return 0;
 }
 
-static unsigned concat_outside(const struct aggregate *aggregate, void *state, struct outside *list)
+static unsigned concat_outside(const struct aggregate *, void *state, struct outside *list)
 {
-    (void)aggregate;
     struct held *held = &((struct concat *)state)->stretches;
     *list = (struct outside){&held->data, held->size};
     return held->size > 0;
@@ -106,13 +105,12 @@ static int compare_positions(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static int concat_result(const struct aggregate *aggregate, const void *state, struct heap *heap, struct sql_value *out,
+static int concat_result(const struct aggregate *, const void *state, struct heap *heap, struct sql_value *out,
                          struct error *err)
 {
-    (void)aggregate;
     const struct concat *concat = state;
     size_t count = (concat->stretches.size - concat->text_size) / sizeof(struct stretch);
-    *out = (struct sql_value){0};
+    *out = (struct sql_value){};
     if (!count)
         return 0;
     const struct stretch **order = heap_alloc(heap, count * sizeof *order + concat->text_size, err);
@@ -131,7 +129,7 @@ static int concat_result(const struct aggregate *aggregate, const void *state, s
 
 void group_concat_init(struct aggregate *aggregate)
 {
-    static const struct aggregate_ops ops = {NULL, concat_update, concat_merge, concat_outside, concat_result};
+    static const struct aggregate_ops ops = {nullptr, concat_update, concat_merge, concat_outside, concat_result};
     aggregate->ops = &ops;
     aggregate->size = sizeof(struct concat);
     aggregate->positional = true;

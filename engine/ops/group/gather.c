@@ -82,8 +82,8 @@ static int split_entry(const struct distinct *distinct, char *entry, const struc
 {
     const struct grouper *grouper = &distinct->grouper;
     const char *stored = entry + grouper->payload;
-    struct sql_value value = {0};
-    struct span rest = {0};
+    struct sql_value value = {};
+    struct span rest = {};
     if (grouper->key.words) {
         value = load64(stored) == KEY_WORD_NULL ? value : sql_integer((int64_t)load64(stored));
     } else {
@@ -96,7 +96,7 @@ static int split_entry(const struct distinct *distinct, char *entry, const struc
             rest = (struct span){cell.data + cell.size + 1, cells.size - cell.size - 1};
     }
     if (grouper->aggregate_count)
-        distinct->first.ops->result(&distinct->first, entry, NULL, &value, batch->err);
+        distinct->first.ops->result(&distinct->first, entry, nullptr, &value, batch->err);
     values_set(batch->operands[0], i, value);
     if (!keys->words)
         keys->spans[i] = rest;
@@ -165,7 +165,7 @@ static int open_distinct(struct gathering *gathering, struct distinct *distinct,
     if (target->positional || (group_key_is_mixed(value) && target->expr->aggregate == AGGREGATE_SUM)) {
         distinct->bare = (struct expr){
             .op = EXPR_AGGREGATE, .aggregate = AGGREGATE_BARE, .args = target->expr->args, .arg_count = 1};
-        aggregate_init(&distinct->first, &distinct->bare, NULL);
+        aggregate_init(&distinct->first, &distinct->bare, nullptr);
         distinct->grouper.aggregates = &distinct->first;
         distinct->grouper.aggregate_count = 1;
     }
@@ -181,7 +181,7 @@ static int open_groupers(struct gathering *gathering, struct error *err)
         count += groups->aggregates[i].expr->distinct;
     if (!(gathering->places = run_array(groups->run, struct gather_place, groups->run->threads, err)) ||
         !(gathering->distincts = run_array(groups->run, struct distinct, count, err)) ||
-        group_key_init(&groups->key, &gathering->evaluation, NULL, gathering->keys, gathering->key_count, err) < 0 ||
+        group_key_init(&groups->key, &gathering->evaluation, nullptr, gathering->keys, gathering->key_count, err) < 0 ||
         grouper_open(groups, 1 + count, err) < 0)
         return -1;
     for (uint32_t i = 0; i < groups->aggregate_count; i++) {

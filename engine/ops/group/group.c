@@ -8,10 +8,10 @@
 
 struct group {
     struct plan plan;
-    /* For each column, the key or aggregate, and the aggregate that gives its cells or NULL if the key's own do. */
+    /* For each column, the key or aggregate, and the aggregate that gives its cells or nullptr if the key's own do. */
     const struct expr **exprs, **sources;
     uint32_t key_count;
-    const struct expr *ranking; /* the min or max whose row gives the bare columns, with no FILTER; or NULL */
+    const struct expr *ranking; /* the min or max whose row gives the bare columns, with no FILTER; or nullptr */
 };
 
 struct group_stream {
@@ -128,16 +128,16 @@ static struct stream *group_open(const struct plan *plan, struct run *run, const
 {
     const struct group *group = (const struct group *)plan;
     struct group_stream *stream = stream_new(run, sizeof *stream, 0, err);
-    uint32_t *fields = stream ? run_array(run, uint32_t, count, err) : NULL;
+    uint32_t *fields = stream ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields)
-        return NULL;
+        return nullptr;
     struct gathering *gathering = &stream->gathering;
     *gathering = (struct gathering){.keys = group->exprs, .key_count = group->key_count, .groups.run = run};
     if (evaluation_init(&gathering->evaluation, run, plan->inputs[0]->schema.count, err) < 0 ||
         !(gathering->groups.aggregates = run_array(run, struct aggregate, count, err)) ||
         !(stream->tagged = run_array(run, bool, count, err)) ||
         !(stream->emitters = run_array(run, struct emitter, run->threads, err)))
-        return NULL;
+        return nullptr;
     for (unsigned worker = 0; worker < run->threads; worker++)
         stream->emitters[worker].scratch.account = &run->memory;
     for (uint32_t i = 0; i < group->key_count; i++)
@@ -151,7 +151,7 @@ static struct stream *group_open(const struct plan *plan, struct run *run, const
     if (gather(gathering, plan->inputs[0], err) == 0)
         return &stream->stream;
     group_close(&stream->stream);
-    return NULL;
+    return nullptr;
 }
 
 static void group_describe(const struct plan *plan, json_t *entry)
@@ -167,15 +167,15 @@ static const struct plan_ops group_ops = {.name = "group", .open = group_open, .
 /* Rows that fail the FILTER of the last min or max are ranked as nulls. */
 static int choose_ranking(struct group *group, const struct expr_builder *builder)
 {
-    const struct expr *last = NULL;
+    const struct expr *last = nullptr;
     for (uint32_t i = group->key_count; i < group->plan.schema.count; i++)
         if (group->exprs[i]->aggregate == AGGREGATE_MIN || group->exprs[i]->aggregate == AGGREGATE_MAX)
             last = group->exprs[i];
     group->ranking = last;
     if (!last || !last->filter)
         return 0;
-    const struct expr *rank = expr_case(builder, NULL, (const struct expr *[]){last->filter, last->args[0]}, 2);
-    return (group->ranking = expr_aggregate(builder, last->name, &rank, 1, false, NULL)) ? 0 : -1;
+    const struct expr *rank = expr_case(builder, nullptr, (const struct expr *[]){last->filter, last->args[0]}, 2);
+    return (group->ranking = expr_aggregate(builder, last->name, &rank, 1, false, nullptr)) ? 0 : -1;
 }
 
 static int describe_column(struct group *group, uint32_t index, const struct expr_builder *builder)
@@ -197,10 +197,10 @@ static struct plan *in_key_order(struct arena *arena, const struct plan *groups,
     struct sort_options options = {.key = {arena_array(arena, struct key_part, key_count, err), key_count},
                                    .limit = UINT64_MAX};
     if (!options.key.parts)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < key_count; i++)
         options.key.parts[i] = (struct key_part){.column = i, .mode = KEY_SQL, .nulls_first = true};
-    return sort_plan(arena, &groups, 1, NULL, &options, err);
+    return sort_plan(arena, &groups, 1, nullptr, &options, err);
 }
 
 struct plan *group_plan(struct arena *arena, const struct plan *input, const struct grouping *grouping,
@@ -209,9 +209,9 @@ struct plan *group_plan(struct arena *arena, const struct plan *input, const str
     const struct expr_builder builder = {.arena = arena, .err = err};
     uint32_t key_count = grouping->key_count, count = key_count + grouping->aggregate_count;
     struct group *group = plan_new(arena, sizeof *group, &group_ops, &input, 1, err);
-    struct column *columns = group ? arena_array(arena, struct column, count, err) : NULL;
+    struct column *columns = group ? arena_array(arena, struct column, count, err) : nullptr;
     if (!columns || !(group->exprs = arena_array(arena, const struct expr *, 2 * count, err)))
-        return NULL;
+        return nullptr;
     group->sources = group->exprs + count;
     group->key_count = key_count;
     group->plan.schema = (struct schema){.columns = columns, .count = count};
@@ -220,10 +220,10 @@ struct plan *group_plan(struct arena *arena, const struct plan *input, const str
     for (uint32_t i = 0; i < count; i++) {
         group->exprs[i] = i < key_count ? grouping->keys[i] : grouping->aggregates[i - key_count];
         if (describe_column(group, i, &builder) < 0)
-            return NULL;
+            return nullptr;
     }
     if (choose_ranking(group, &builder) < 0)
-        return NULL;
+        return nullptr;
     return key_count && !grouping->any_order ? in_key_order(arena, &group->plan, key_count, err) : &group->plan;
 }
 

@@ -81,7 +81,7 @@ void grouper_close(struct grouper *grouper)
     partitions_release(&grouper->partitions);
     memory_unclaim(&grouper->run->memory, grouper->claimed);
     memory_free(grouper->tables);
-    grouper->tables = NULL;
+    grouper->tables = nullptr;
 }
 
 static bool mostly_repeats(const struct group_table *table)
@@ -98,7 +98,7 @@ static int note_entry(struct group_table *table, const char *entry, struct error
 {
     struct span added = {entry, entry_size(table->table.payload, table->keys.words, entry)};
     struct span *last =
-        table->stretches.size ? (struct span *)(table->stretches.data + table->stretches.size) - 1 : NULL;
+        table->stretches.size ? (struct span *)(table->stretches.data + table->stretches.size) - 1 : nullptr;
     if (!last || last->data + last->size != entry)
         return buffer_append(&table->stretches, &table->store.run->memory, &added, sizeof added, err);
     last->size += added.size;
@@ -128,8 +128,8 @@ static int look_up(struct group_table *table, uint32_t count, char **entries, st
     bool recalled = count == table->keys.count && mostly_repeats(table);
     if (recalled)
         count = hash_table_recall(&table->table, &table->keys, entries, missed);
-    if (hash_table_insert(&table->table, &table->cursor, &table->keys, recalled ? missed : NULL, count, entries, added,
-                          err) < 0)
+    if (hash_table_insert(&table->table, &table->cursor, &table->keys, recalled ? missed : nullptr, count, entries,
+                          added, err) < 0)
         return -1;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t row = recalled ? missed[i] : i;
@@ -257,7 +257,7 @@ static int write_record(const struct grouper *grouper, struct group_table *table
                         struct error *err)
 {
     size_t own_size = entry_size(grouper->payload, grouper->key.words, entry);
-    size_t size = table->heap.size ? lay_out(grouper, entry, NULL, OUTSIDE_MEASURE) : own_size;
+    size_t size = table->heap.size ? lay_out(grouper, entry, nullptr, OUTSIDE_MEASURE) : own_size;
     char *record = partition_reserve(&table->writer, partition, size, err);
     if (!record)
         return -1;
@@ -363,9 +363,8 @@ int grouper_settle(struct grouper *grouper, struct group_table *table, struct er
     return rc < 0 ? -1 : flush(grouper, table, &grouper->partitions, 0, err);
 }
 
-static int flush_last(void *context, unsigned worker, size_t task, struct error *err)
+static int flush_last(void *context, unsigned, size_t task, struct error *err)
 {
-    (void)worker;
     struct grouper *grouper = context;
     struct group_table *table = &grouper->tables[task];
     table->rows_to_pass = 0;

@@ -83,7 +83,7 @@ static int assemble(const struct group_key *key, struct evaluator *evaluator, st
     size_t bound = MEMORY_SLACK;
     for (uint32_t at = 0; at < key->count; at++) {
         const struct group_key_part *part = &key->parts[at];
-        values[at] = NULL;
+        values[at] = nullptr;
         if (part->copied) {
             bound += selection_size(evaluator->chunk, selection, part->field, 1);
             continue;
@@ -94,7 +94,7 @@ static int assemble(const struct group_key *key, struct evaluator *evaluator, st
         bound += values_bound(values[at]);
     }
     char *text = evaluator_alloc(evaluator, bound);
-    uint32_t *rows = text ? evaluator_array(evaluator, uint32_t, 2 * selection.count + 1) : NULL;
+    uint32_t *rows = text ? evaluator_array(evaluator, uint32_t, 2 * selection.count + 1) : nullptr;
     if (!rows)
         return -1;
     write_keys(*key, *evaluator->chunk, selection, values, text, rows + selection.count, rows);

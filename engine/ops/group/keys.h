@@ -11,7 +11,7 @@ struct group_key {
         const struct expr *expr;
         bool copied, tagged;
         uint32_t field; /* if it is copied */
-    } * parts;
+    } *parts;
     uint32_t count;
     bool words;
     bool in_place; /* the parts are neighbours in the chunk */
@@ -23,7 +23,7 @@ static inline bool group_key_is_mixed(const struct expr *part)
     return (part->classes & MAY_NUMBER) == MAY_NUMBER;
 }
 
-/* `first` is a part that goes before the others, or NULL. The evaluation's input must be open. */
+/* `first` is a part that goes before the others, or nullptr. The evaluation's input must be open. */
 int group_key_init(struct group_key *key, const struct evaluation *evaluation, const struct expr *first,
                    const struct expr *const *parts, uint32_t count, struct error *err);
 /* For a key that is a word. */

@@ -14,7 +14,7 @@ uint32_t memo_find(const struct memo *memo, const struct cells *keys, char **ent
 void memo_clear(struct memo *memo)
 {
     memory_free(memo->lines);
-    *memo = (struct memo){0};
+    *memo = (struct memo){};
 }
 
 static void fit(struct memo *memo, struct account *account, uint32_t words, uint64_t groups)
@@ -27,7 +27,7 @@ static void fit(struct memo *memo, struct account *account, uint32_t words, uint
     memo_clear(memo);
     size_t size = (words + 1) * sizeof(uint64_t) << bits;
     *memo = (struct memo){.words = words, .shift = 64 - bits};
-    memo->lines = size < memory_spare(account) / 8 ? memory_try(account, size) : NULL;
+    memo->lines = size < memory_spare(account) / 8 ? memory_try(account, size) : nullptr;
 }
 
 void memo_learn(struct memo *memo, struct account *account, const struct cells *keys, char *const *entries,

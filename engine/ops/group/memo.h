@@ -7,7 +7,7 @@
 #define MEMO_MAX_WORDS 3
 
 struct memo {        /* all zero is an empty memo */
-    uint64_t *lines; /* NULL while it is not in use */
+    uint64_t *lines; /* nullptr while it is not in use */
     uint32_t words;  /* that a key may take */
     uint32_t shift;
 };

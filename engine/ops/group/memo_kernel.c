@@ -3,7 +3,7 @@
 
 #include "engine/expr/fetch.h"
 
-_Static_assert(MEMO_MAX_WORDS <= FETCH_MAX_WORDS, "a key is fetched whole");
+static_assert(MEMO_MAX_WORDS <= FETCH_MAX_WORDS, "a key is fetched whole");
 
 /* Leaves the keys' texts in `block`, and lists where their lines start. One that is too long gets a text that no line
  * has. */
@@ -14,7 +14,7 @@ ALWAYS_INLINE void locate(const struct memo *memo, const struct cells *keys, siz
     fetch(block, keys, first, count, words);
     for (size_t i = 0; i < count; i += LANES) {
         signed_lanes sizes = fetched_sizes(block, i);
-        lanes hash = {0};
+        lanes hash = {};
         for (size_t word = 0; word < words; word++) {
             lanes text = fetched_word(block, i, word) & fetched_mask(sizes, word);
             if (word == words - 1)

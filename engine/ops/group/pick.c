@@ -80,7 +80,7 @@ ALWAYS_INLINE void keep_extremes(const struct aggregate *aggregate, const struct
             double value = values.reals[i], old = best->class ? best->real : value;
             best->real = greatest ? MAX(old, value) : MIN(old, value);
         }
-        best->class = (uint8_t) class;
+        best->class = (uint8_t)class;
     }
 }
 
@@ -107,7 +107,7 @@ static int pick_update(const struct aggregate *aggregate, const struct aggregate
 static int pick_merge(const struct aggregate *aggregate, const struct aggregate_batch *batch, char *const *from)
 {
     for (uint32_t i = 0; i < batch->count; i++) {
-        struct pick other = {0};
+        struct pick other = {};
         memcpy(&other, aggregate_state(aggregate, from[i]), aggregate->size);
         if (offer(aggregate, aggregate_state(aggregate, batch->entries[i]), held_value(&other.rank), other.position,
                   held_value(&other.value), batch) < 0)
@@ -127,10 +127,9 @@ static unsigned pick_outside(const struct aggregate *aggregate, void *state, str
     return count;
 }
 
-static int pick_result(const struct aggregate *aggregate, const void *state, struct heap *heap, struct sql_value *out,
-                       struct error *err)
+static int pick_result(const struct aggregate *aggregate, const void *state, struct heap *, struct sql_value *out,
+                       struct error *)
 {
-    (void)heap, (void)err;
     const struct pick *pick = state;
     *out = held_value(has_value(aggregate) ? &pick->value : &pick->rank);
     return 0;
@@ -143,10 +142,10 @@ uint64_t pick_position(const void *state)
 
 void pick_init(struct aggregate *aggregate, const struct expr *ranking)
 {
-    static const struct aggregate_ops ops = {NULL, pick_update, pick_merge, pick_outside, pick_result};
+    static const struct aggregate_ops ops = {nullptr, pick_update, pick_merge, pick_outside, pick_result};
     aggregate->ops = &ops;
     if (aggregate->expr->aggregate == AGGREGATE_BARE) {
-        aggregate->operands[1] = ranking ? ranking->args[0] : NULL;
+        aggregate->operands[1] = ranking ? ranking->args[0] : nullptr;
         aggregate->positional = true;
         aggregate->size = ranking ? sizeof(struct pick) : offsetof(struct pick, value);
     } else {

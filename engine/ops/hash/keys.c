@@ -8,7 +8,7 @@
 
 static uint64_t secret[HASH_SECRET_WORDS];
 
-static void choose_secret(void)
+static void choose_secret()
 {
     uint64_t seed = 0;
     if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) < 0)
@@ -72,7 +72,7 @@ static enum key_form common_form(enum key_form a, enum key_form b, enum key_mode
 
 static enum key_form choose_form(const struct key *keys, size_t count, uint32_t index)
 {
-    const struct key_part *first = NULL;
+    const struct key_part *first = nullptr;
     enum key_form form = KEY_FORM_CELL;
     for (size_t input = 0; input < count; input++) {
         const struct key_part *part = &keys[input].parts[index];

@@ -20,7 +20,7 @@ void partitions_release(struct partitions *partitions)
     for (uint32_t index = 0; index < partitions->count; index++)
         partitions_drop(partitions, index);
     memory_free(partitions->list);
-    partitions->list = NULL;
+    partitions->list = nullptr;
     pthread_mutex_destroy(&partitions->lock);
 }
 
@@ -90,7 +90,7 @@ void partitions_drop(struct partitions *partitions, uint32_t index)
             spill_discard(file, block->offset, block->size);
     }
     buffer_release(&partitions->list[index].blocks);
-    partitions->list[index] = (struct partition){0};
+    partitions->list[index] = (struct partition){};
 }
 
 int partition_writer_init(struct partition_writer *writer, struct partitions *partitions, size_t block_size,
@@ -132,6 +132,6 @@ int partition_writer_finish(struct partition_writer *writer, struct error *err)
         buffer_release(&writer->drafts[index].bytes);
     }
     memory_free(writer->drafts);
-    writer->drafts = NULL;
+    writer->drafts = nullptr;
     return rc;
 }

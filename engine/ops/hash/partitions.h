@@ -7,7 +7,7 @@
 #define PARTITIONS_MAX_FILES 4
 
 struct partition_block {
-    char *data; /* NULL if it is on disk */
+    char *data; /* nullptr if it is on disk */
     uint64_t offset;
     uint64_t lead; /* its first 8 bytes, known without reading it */
     uint32_t size, records;
@@ -69,7 +69,7 @@ struct partition_writer {
     struct partition_draft {
         struct buffer bytes;
         uint32_t records;
-    } * drafts;
+    } *drafts;
 };
 
 int partition_writer_init(struct partition_writer *writer, struct partitions *partitions, size_t block_size,
@@ -79,13 +79,13 @@ int partition_writer_finish(struct partition_writer *writer, struct error *err);
 int partition_writer_flush(struct partition_writer *writer, uint32_t index, struct error *err);
 int partition_writer_grow(struct partition_writer *writer, uint32_t index, size_t size, struct error *err);
 
-/* Where to write a record of at most `size` bytes, with slack after it; or NULL. Then commit its true size. */
+/* Where to write a record of at most `size` bytes, with slack after it; or nullptr. Then commit its true size. */
 ALWAYS_INLINE char *partition_reserve(struct partition_writer *writer, uint32_t index, size_t size, struct error *err)
 {
     struct buffer *bytes = &writer->drafts[index].bytes;
     if (unlikely(bytes->size + size > MIN(bytes->capacity, writer->block_size)) &&
         partition_writer_grow(writer, index, size, err) < 0)
-        return NULL;
+        return nullptr;
     return bytes->data + bytes->size;
 }
 

@@ -36,10 +36,10 @@ void store_rewind(struct store *store, struct store_cursor *cursor)
 {
     unsigned number = cursor->ref >> STORE_OFFSET_BITS;
     size_t room = cursor->room + (size_t)(cursor->ref - (number << STORE_OFFSET_BITS)) * STORE_UNIT;
-    char *kept = store->starts[number] && room <= MIN(NUMBER_BYTES, store->limit / 2) ? store->blocks[number] : NULL;
+    char *kept = store->starts[number] && room <= MIN(NUMBER_BYTES, store->limit / 2) ? store->blocks[number] : nullptr;
     store->starts[number] &= !kept;
     store_clear(store);
-    *cursor = (struct store_cursor){0};
+    *cursor = (struct store_cursor){};
     if (!kept)
         return;
     number = store->block_count++;
@@ -53,7 +53,7 @@ void store_release(struct store *store)
 {
     store_clear(store);
     memory_free(store->blocks);
-    *store = (struct store){0};
+    *store = (struct store){};
 }
 
 /* Blocks grow with the store up to a huge page, while the workers' unfinished ones stay a small part of the budget. */

@@ -95,7 +95,7 @@ static int buckets_make_room(struct hash_table *table, uint32_t count, struct er
     if (keys <= held * KEYS_PER_BUCKET)
         return 0;
     uint64_t size = buckets_wanted(table, keys);
-    struct hash_bucket *buckets = size > held ? try_pages(table, size * sizeof *buckets) : NULL;
+    struct hash_bucket *buckets = size > held ? try_pages(table, size * sizeof *buckets) : nullptr;
     if (!buckets) {
         table->store->full = true;
         if (keys <= held * HASH_BUCKET_SLOTS * 15 / 16)
@@ -108,7 +108,7 @@ static int buckets_make_room(struct hash_table *table, uint32_t count, struct er
     table->buckets = buckets;
     table->mask = (uint32_t)(size - 1);
     table->shift = 32 - (uint32_t)__builtin_ctzll(size);
-    table->array = NULL;
+    table->array = nullptr;
     table->span = 0;
     SIMD_CALL(table_move)(&old, table);
     hash_table_clear(&old);
@@ -163,5 +163,5 @@ char *hash_table_next(const struct hash_table *table, uint64_t *position)
         if (ref)
             return store_at(table->store->blocks, ref);
     }
-    return NULL;
+    return nullptr;
 }

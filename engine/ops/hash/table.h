@@ -27,7 +27,7 @@ struct hash_table {
     uint64_t expected;   /* an estimate of the keys to come, or 0 */
 
     uint64_t count, rows;        /* the keys that it holds, and the rows that they came in */
-    struct hash_bucket *buckets; /* NULL while it is an array */
+    struct hash_bucket *buckets; /* nullptr while it is an array */
     uint32_t mask, shift;
     uint32_t *array; /* array[i] is for the word whose bits above shard_bits are low + i */
     int64_t low;
@@ -39,10 +39,10 @@ void hash_table_clear(struct hash_table *table);
 /* The same, but it keeps slots that are few, for a table that is filled again and again. */
 void hash_table_empty(struct hash_table *table);
 
-/* The next two take the `count` listed rows of a batch in turn (the first `count`, if rows is NULL), whether
+/* The next two take the `count` listed rows of a batch in turn (the first `count`, if rows is nullptr), whether
  * blank or not. Their arrays are indexed by row. */
 
-/* Finds each key's entry, or adds one with a zeroed payload. `added` may be NULL. */
+/* Finds each key's entry, or adds one with a zeroed payload. `added` may be nullptr. */
 int hash_table_insert(struct hash_table *table, struct store_cursor *cursor, const struct key_batch *keys,
                       const uint32_t *rows, uint32_t count, char **entries, uint8_t *added, struct error *err);
 /* Makes refs[row], an entry that the caller wrote, the one for its key, and gives the one it replaces, or 0. */
@@ -56,7 +56,7 @@ uint32_t hash_table_recall(const struct hash_table *table, const struct key_batc
 
 /* Gives the entry of each key, or 0, in a table or its shards. A blank key has none. */
 void hash_table_find(const struct hash_table *shards, const struct key_batch *keys, uint32_t *refs);
-/* Visits the entries in no fixed order. Start with *position at 0; NULL is the end. */
+/* Visits the entries in no fixed order. Start with *position at 0; nullptr is the end. */
 char *hash_table_next(const struct hash_table *table, uint64_t *position);
 
 /* Which of 2^bits tables a key belongs in. Neighbouring words fall in different ones, so that each stays dense. */

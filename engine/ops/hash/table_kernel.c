@@ -208,7 +208,7 @@ ALWAYS_INLINE uint32_t recall(const struct hash_table *shared, const struct key_
         prefetch_slot(&table, keys.codes[row], array);
     for (uint32_t row = 0; row < keys.count; row++) {
         uint32_t ref = prefetch_entry(&table, blocks, &keys, row, array);
-        entries[row] = ref ? store_at(blocks, ref) : NULL;
+        entries[row] = ref ? store_at(blocks, ref) : nullptr;
     }
     uint32_t count = 0;
     for (uint32_t row = 0; row < keys.count; row++)

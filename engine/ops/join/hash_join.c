@@ -39,10 +39,9 @@ ALWAYS_INLINE struct pair pair_of(struct record *record, struct record_form form
 }
 
 /* For a table in which no key repeats. */
-static int list_single(void *context, struct pairing *pairing, struct error *err)
+static int list_single(void *context, struct pairing *pairing, struct error *)
 {
     enum { AHEAD = 32 };
-    (void)err;
     const struct row_table *table = ((struct probe *)context)->table;
     const struct record_form form = table->form;
     char *const *blocks = table->index.store.blocks;
@@ -61,9 +60,8 @@ static int list_single(void *context, struct pairing *pairing, struct error *err
 }
 
 /* For a semi or anti join with no condition, where one pair stands for all of a row's. */
-static int list_one_for_all(void *context, struct pairing *pairing, struct error *err)
+static int list_one_for_all(void *context, struct pairing *pairing, struct error *)
 {
-    (void)err;
     const struct probe *self = context;
     const uint32_t *refs = pairing->batch.refs, end = MIN(pairing->batch.count, pairing->listed + PAIRS_AT_ONCE);
     if (self->join->marks)
@@ -79,9 +77,8 @@ static int list_one_for_all(void *context, struct pairing *pairing, struct error
     return 0;
 }
 
-static int list_kin(void *context, struct pairing *pairing, struct error *err)
+static int list_kin(void *context, struct pairing *pairing, struct error *)
 {
-    (void)err;
     struct probe *self = context;
     struct prober *prober = &self->workers[pairing->worker];
     const struct row_table *table = self->table;
@@ -186,11 +183,11 @@ static struct stream *probe_open(const struct join_run *join, struct row_table *
     if (left && run->threads > 1 && table->repeats && !one_pair_is_enough(join))
         left = row_feed_sliced(left, table, err);
     struct probe *self =
-        left ? memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err) : NULL;
+        left ? memory_alloc(&run->memory, sizeof *self + run->threads * sizeof *self->workers, err) : nullptr;
     if (!self) {
         row_table_free(table);
         row_feed_close(left);
-        return NULL;
+        return nullptr;
     }
     self->stream = (struct stream){.next = probe_next, .close = probe_close, .run = run, .width = join->width};
     self->join = join;
@@ -242,13 +239,13 @@ static int join_partition(void *context, const struct share *shares, unsigned le
 static struct stream *join_feeds(const struct join_run *join, struct row_feed *left, struct row_feed *right,
                                  unsigned level, struct error *err)
 {
-    struct row_table *table = left && right ? load_right(join, right, err) : NULL;
+    struct row_table *table = left && right ? load_right(join, right, err) : nullptr;
     if (!table || table->complete) {
         row_feed_close(right);
         if (table)
-            return probe_open(join, table, left, NULL, err);
+            return probe_open(join, table, left, nullptr, err);
         row_feed_close(left);
-        return NULL;
+        return nullptr;
     }
     struct division division = {.feed_count = 2,
                                 .rows_held = table->rows,
@@ -273,7 +270,7 @@ struct stream *hash_join_open(const struct join_run *join, struct row_feed *left
             left = row_table_unload(table, left, err);
         } else {
             row_feed_close(left);
-            left = NULL;
+            left = nullptr;
         }
     }
     return join_feeds(join, left, right, 0, err);

@@ -6,7 +6,7 @@
 /* A smaller right side is hashed in cache as fast as it is merged, and with no risk of a redo. */
 #define MERGE_FROM_BYTES MIB
 
-const char *const join_how_names[] = {"inner", "left", "right", "full", "semi", "anti", NULL};
+const char *const join_how_names[] = {"inner", "left", "right", "full", "semi", "anti", nullptr};
 
 enum method { METHOD_UNKNOWN, METHOD_HASH, METHOD_MERGE };
 
@@ -58,7 +58,7 @@ static int lay_out(struct opened_join *self, const struct join *join, const stru
                    struct error *err)
 {
     struct join_run *run = &self->run;
-    const struct want *tested = run->predicate ? run->predicate->wants : NULL;
+    const struct want *tested = run->predicate ? run->predicate->wants : nullptr;
     uint32_t tested_count = run->predicate ? run->predicate->want_count : 0, most = count + tested_count + 2;
     uint32_t *fields = run_array(run->run, uint32_t, most, err);
     if (!fields || !(run->takes_key = run_array(run->run, bool, most, err)) ||
@@ -108,7 +108,7 @@ static struct row_feed *open_side(const struct opened_join *self, const struct j
     return row_feed_from_input(&input, self->run.run, err);
 }
 
-/* Whether a feed starts in key order. It replaces the feed, with NULL on failure. */
+/* Whether a feed starts in key order. It replaces the feed, with nullptr on failure. */
 static bool starts_sorted(struct row_feed **feed, const struct key_layout *layout, struct error *err)
 {
     const struct row_batch *first;
@@ -119,14 +119,14 @@ static struct stream *open_rows(const struct opened_join *self, const struct joi
 {
     const struct join_options *options = &join->options;
     struct row_feed *left = open_side(self, join, JOIN_LEFT_SIDE, err);
-    struct row_feed *right = left ? open_side(self, join, JOIN_RIGHT_SIDE, err) : NULL;
+    struct row_feed *right = left ? open_side(self, join, JOIN_RIGHT_SIDE, err) : nullptr;
     bool merge = right && options->keys->count && !self->run.run->control->unsorted &&
                  options->inputs[JOIN_RIGHT_SIDE]->bytes_hint >= MERGE_FROM_BYTES &&
                  starts_sorted(&right, &join->layout, err) && starts_sorted(&left, &join->layout, err);
     if (!left || !right) {
         row_feed_close(left);
         row_feed_close(right);
-        return NULL;
+        return nullptr;
     }
     *join->method = merge ? METHOD_MERGE : METHOD_HASH;
     return merge ? merge_join_open(&self->run, &join->layout, left, right, err)
@@ -153,10 +153,10 @@ static struct stream *join_open(const struct plan *plan, struct run *run, const 
     const struct join_options *options = &join->options;
     for (uint32_t i = 0; i < count; i++)
         if (column_check_use(&plan->schema.columns[wants[i].column], wants[i].use, err) < 0)
-            return NULL;
+            return nullptr;
     struct opened_join *self = stream_new(run, sizeof *self, 0, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->stream.next = join_next;
     self->stream.close = join_close;
     self->run = (struct join_run){.options = options,
@@ -168,7 +168,7 @@ static struct stream *join_open(const struct plan *plan, struct run *run, const 
     if ((options->condition && !(self->run.predicate = predicate_open(run, options->condition, columns, err))) ||
         lay_out(self, join, wants, count, err) < 0 || !(self->rows = open_rows(self, join, err))) {
         join_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     return &self->stream;
 }
@@ -224,7 +224,7 @@ struct plan *join_plan(struct arena *arena, const struct join_options *options, 
 {
     struct join *join = plan_new(arena, sizeof *join, &join_ops, options->inputs, 2, err);
     if (!join || !(join->method = arena_array(arena, atomic_int, 1, err)))
-        return NULL;
+        return nullptr;
     bool tallies = options->names && !join_only_filters(options->how);
     join->options = *options;
     join->tally_in = tallies && options->step > 0;
@@ -233,7 +233,7 @@ struct plan *join_plan(struct arena *arena, const struct join_options *options, 
     join->columns[JOIN_RIGHT_SIDE] = options->inputs[JOIN_RIGHT_SIDE]->schema.count;
     enum key_blanks blanks = options->nulls_match ? KEY_BLANK_NEVER : KEY_BLANK_IF_ANY_NULL;
     if (key_layout_init(&join->layout, arena, options->keys, 2, blanks, err) < 0 || make_schema(join, arena, err) < 0)
-        return NULL;
+        return nullptr;
     estimate(join);
     return &join->plan;
 }

@@ -7,7 +7,7 @@
 #include "engine/ops/keyed/crowd.h"
 
 struct place {
-    struct shelf *shelf; /* NULL past the end */
+    struct shelf *shelf; /* nullptr past the end */
     uint32_t row;
 };
 
@@ -242,7 +242,7 @@ struct stream *merge_join_open(const struct join_run *join, const struct key_lay
     if (!self) {
         row_feed_close(left);
         row_feed_close(right);
-        return NULL;
+        return nullptr;
     }
     self->stream = (struct stream){.next = merge_next, .close = merge_close, .run = run, .width = join->width};
     self->join = join;
@@ -252,11 +252,11 @@ struct stream *merge_join_open(const struct join_run *join, const struct key_lay
         self->workers[worker].pairing.join = join;
         self->workers[worker].pairing.worker = worker;
     }
-    window_retire_fn *retire = join_keeps_orphans(join->options->how) ? set_orphans_aside : NULL;
+    window_retire_fn *retire = join_keeps_orphans(join->options->how) ? set_orphans_aside : nullptr;
     if (!(self->window = window_open(right, layout, retire, self, err)) ||
         partitions_init(&self->orphans, run, 1, false, err) < 0) {
         merge_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     run->open_inputs++;
     return &self->stream;

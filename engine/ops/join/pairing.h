@@ -54,7 +54,7 @@ struct pairing { /* one worker's; all zero but for the first four fields at the 
     const struct join_run *join;
     unsigned worker;
     bool numbered;
-    const struct earlier_blocks *earlier; /* or NULL */
+    const struct earlier_blocks *earlier; /* or nullptr */
 
     struct row_batch batch;
     struct pair pairs[PAIRS_AT_ONCE];

@@ -56,9 +56,8 @@ static int cut_slice(struct slicer *self, struct row_batch *batch, struct error 
     return 1;
 }
 
-static int slicer_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err)
+static int slicer_next(struct row_feed *feed, unsigned, struct row_batch *batch, struct error *err)
 {
-    (void)worker;
     struct slicer *self = (struct slicer *)feed;
     pthread_mutex_lock(&self->lock);
     int status = self->failed ? error_set(err, ECANCELED, "cancelled") : cut_slice(self, batch, err);
@@ -93,7 +92,7 @@ struct row_feed *row_feed_sliced(struct row_feed *feed, const struct row_table *
     struct slicer *self = row_feed_new(feed, sizeof *self, err);
     if (!self) {
         row_feed_close(feed);
-        return NULL;
+        return nullptr;
     }
     self->feed.next = slicer_next;
     self->feed.close = slicer_close;

@@ -7,7 +7,7 @@
 #include <time.h>
 
 struct pin {
-    struct shelf *shelf; /* or NULL */
+    struct shelf *shelf; /* or nullptr */
     uint64_t seq;
 };
 
@@ -20,7 +20,7 @@ struct window {
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
     struct key_order order;
-    struct shelf *head, *tail; /* never NULL: the first shelf is an empty one */
+    struct shelf *head, *tail; /* never nullptr: the first shelf is an empty one */
     struct shelf *frontier;    /* the furthest that any pin has been; later keys are no less, so they may start there */
     struct shelf *arrivals, *spares;
     uint64_t next_seq;
@@ -81,10 +81,10 @@ struct window *window_open(struct row_feed *feed, const struct key_layout *layou
 {
     struct run *run = feed->run;
     struct window *window = run_array(run, struct window, 1, err);
-    struct shelf *empty = window ? run_array(run, struct shelf, 1, err) : NULL;
+    struct shelf *empty = window ? run_array(run, struct shelf, 1, err) : nullptr;
     if (!empty) {
         row_feed_close(feed);
-        return NULL;
+        return nullptr;
     }
     size_t room = MAX(run->control->budget->limit / 4, 4 * MIB), full = MIN(run->threads * 2 * MIB, room);
     *window = (struct window){.feed = feed,
@@ -131,10 +131,10 @@ static bool has_ended(const struct window *window)
     return window->exhausted && !window->readers;
 }
 
-/* The pin of the earliest left batch, or NULL. *needed is the first shelf that anyone may need. */
+/* The pin of the earliest left batch, or nullptr. *needed is the first shelf that anyone may need. */
 static const struct pin *survey(const struct window *window, const struct shelf **needed)
 {
-    const struct pin *earliest = NULL;
+    const struct pin *earliest = nullptr;
     *needed = window->finishing ? window->tail : window->frontier;
     for (const struct pin *pin = window->pins; pin < window->pins + window->feed->run->threads; pin++) {
         if (pin->shelf && pin->shelf->number < (*needed)->number)
@@ -179,7 +179,7 @@ static int shelve(struct window *window, struct shelf *arrived, struct error *er
             continue;
         }
         *link = shelf->next;
-        shelf->next = NULL;
+        shelf->next = nullptr;
         shelf->number = window->tail->number + 1;
         window->tail = window->tail->next = shelf;
         window->next_seq += !shelf->batch.more;
@@ -217,7 +217,7 @@ static int read_on(struct window *window, unsigned worker, struct error *err)
         if (!shelf)
             return -1;
         window->spares = shelf->next;
-        shelf->next = NULL;
+        shelf->next = nullptr;
         pthread_mutex_unlock(&window->lock);
         int status = fill_shelf(window, worker, shelf, err);
         pthread_mutex_lock(&window->lock);
@@ -262,7 +262,7 @@ struct shelf *window_pin(struct window *window, unsigned worker, uint64_t seq)
 int window_unpin(struct window *window, unsigned worker, struct error *err)
 {
     pthread_mutex_lock(&window->lock);
-    window->pins[worker].shelf = NULL;
+    window->pins[worker].shelf = nullptr;
     int rc = retire_shelves(window, err);
     pthread_mutex_unlock(&window->lock);
     return rc;

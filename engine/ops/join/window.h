@@ -42,16 +42,16 @@ typedef int window_retire_fn(void *context, const struct shelf *shelf, struct er
 
 struct window;
 
-/* Takes the feed. `retire` may be NULL. */
+/* Takes the feed. `retire` may be nullptr. */
 struct window *window_open(struct row_feed *feed, const struct key_layout *layout, window_retire_fn *retire,
                            void *context, struct error *err);
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void window_close(struct window *window);
 
 /* Pins, for a left batch, a shelf that is early enough. Batches must come in their order. */
 struct shelf *window_pin(struct window *window, unsigned worker, uint64_t seq);
 int window_unpin(struct window *window, unsigned worker, struct error *err);
-/* Gives the shelf after one that is at or past the worker's pin, or NULL at the end. With `move`, it pins that. */
+/* Gives the shelf after one that is at or past the worker's pin, or nullptr at the end. With `move`, it pins that. */
 int window_next(struct window *window, unsigned worker, struct shelf *shelf, bool move, struct shelf **next,
                 struct error *err);
 /* For when no more batches will be pinned: helps to read the rest, and returns once every shelf has been retired. */

@@ -43,7 +43,7 @@ void row_batch_keep_found(struct row_batch *batch)
 void row_batch_empty(struct row_batch *batch)
 {
     chunk_free(batch->chunk);
-    batch->chunk = NULL;
+    batch->chunk = nullptr;
     batch->count = 0;
     if (batch->bytes.capacity > KEPT_BYTES)
         buffer_release(&batch->bytes);
@@ -64,5 +64,5 @@ void row_batch_release(struct row_batch *batch)
     key_batch_release(&batch->keys);
     buffer_release(&batch->arrays);
     buffer_release(&batch->bytes);
-    *batch = (struct row_batch){0};
+    *batch = (struct row_batch){};
 }

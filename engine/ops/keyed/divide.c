@@ -55,9 +55,8 @@ static int write_rows(void *context, uint32_t lane, struct row_batch *shared, ui
     return 0;
 }
 
-static int divide_batch(void *context, unsigned worker, struct row_batch *batch, struct error *err)
+static int divide_batch(void *context, unsigned, struct row_batch *batch, struct error *err)
 {
-    (void)worker;
     struct divided *self = context;
     const uint32_t partitions = self->partitions.count, level = self->level;
     const uint32_t shift =
@@ -141,23 +140,23 @@ static struct stream *divide_feeds(const struct division *division, struct row_f
     for (uint32_t i = 0; i < division->feed_count; i++) {
         divided[i].level = division->level;
         if (divide_feed(&divided[i], feeds[i], count, block_size, err) < 0)
-            return NULL;
+            return nullptr;
         row_feed_close(feeds[i]);
-        feeds[i] = NULL;
+        feeds[i] = nullptr;
     }
     struct runs *runs = runs_new(run, count, block_size, division->width, err);
     if (runs && solve_all(division, divided, runs, err) == 0)
         return runs_merge(runs, numbered, err);
     runs_free(runs);
-    return NULL;
+    return nullptr;
 }
 
 struct stream *divide(const struct division *division, struct error *err)
 {
     struct row_feed *feeds[DIVIDE_MAX_FEEDS];
     memcpy(feeds, division->feeds, sizeof feeds);
-    struct divided *divided = feeds[0] ? run_array(feeds[0]->run, struct divided, division->feed_count, err) : NULL;
-    struct stream *result = divided ? divide_feeds(division, feeds, divided, err) : NULL;
+    struct divided *divided = feeds[0] ? run_array(feeds[0]->run, struct divided, division->feed_count, err) : nullptr;
+    struct stream *result = divided ? divide_feeds(division, feeds, divided, err) : nullptr;
     for (uint32_t i = 0; i < DIVIDE_MAX_FEEDS; i++)
         row_feed_close(feeds[i]);
     for (uint32_t i = 0; divided && i < division->feed_count; i++) {

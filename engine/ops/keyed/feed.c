@@ -47,7 +47,7 @@ struct drain {
 static int drain_batches(void *context, unsigned worker, struct error *err)
 {
     struct drain *drain = context;
-    struct row_batch batch = {0};
+    struct row_batch batch = {};
     int status = 0;
     while ((batch.more || !drain->stopped) && (status = row_feed_next(drain->feed, worker, &batch, err)) > 0 &&
            (status = drain->take(drain->context, worker, &batch, err)) >= 0)
@@ -75,9 +75,8 @@ struct partition_feed {
     uint64_t position;
 };
 
-static int partition_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err)
+static int partition_next(struct row_feed *feed, unsigned, struct row_batch *batch, struct error *err)
 {
-    (void)worker;
     struct partition_feed *self = (struct partition_feed *)feed;
     pthread_mutex_lock(&self->lock);
     size_t number = self->number;
@@ -103,7 +102,7 @@ struct row_feed *row_feed_from_partition(const struct partitions *partitions, ui
     struct row_feed like = {.run = partitions->run, .words = words, .numbered = true};
     struct partition_feed *self = row_feed_new(&like, sizeof *self, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->feed.next = partition_next;
     self->feed.rows = partitions->list[index].records;
     self->partitions = partitions;
@@ -149,11 +148,11 @@ static void chain_close(struct row_feed *feed)
 
 struct row_feed *row_feed_chain(struct row_feed *first, struct row_feed *second, struct error *err)
 {
-    struct chain *self = first && second ? row_feed_new(second, sizeof *self, err) : NULL;
+    struct chain *self = first && second ? row_feed_new(second, sizeof *self, err) : nullptr;
     if (!self) {
         row_feed_close(first);
         row_feed_close(second);
-        return NULL;
+        return nullptr;
     }
     row_feed_renumber(self->first = first);
     row_feed_renumber(self->second = second);
@@ -183,7 +182,7 @@ static int peek_next(struct row_feed *feed, unsigned worker, struct row_batch *b
                              batch, err);
     row_batch_release(batch);
     *batch = self->first;
-    self->first = (struct row_batch){0};
+    self->first = (struct row_batch){};
     return self->found;
 }
 
@@ -195,10 +194,10 @@ static void peek_close(struct row_feed *feed)
 
 struct row_feed *row_feed_peek(struct row_feed *feed, const struct row_batch **first, struct error *err)
 {
-    struct peek *self = feed ? row_feed_new(feed, sizeof *self, err) : NULL;
+    struct peek *self = feed ? row_feed_new(feed, sizeof *self, err) : nullptr;
     if (!self) {
         row_feed_close(feed);
-        return NULL;
+        return nullptr;
     }
     self->feed.next = peek_next;
     self->feed.close = peek_close;
@@ -207,7 +206,7 @@ struct row_feed *row_feed_peek(struct row_feed *feed, const struct row_batch **f
     int status = row_feed_next(feed, 0, &self->first, err);
     if (status < 0) {
         row_feed_close(&self->feed);
-        return NULL;
+        return nullptr;
     }
     self->found = status;
     *first = &self->first;

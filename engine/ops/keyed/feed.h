@@ -1,7 +1,7 @@
 /* Feeds: streams of batches. They are called as streams are (plan.h), but the caller owns the batch.
  *
  * A function that takes a feed owns it from then on, and closes it if it fails; those that return a feed or a stream
- * also accept NULL, and pass that failure on. */
+ * also accept nullptr, and pass that failure on. */
 #ifndef ROWFS_KEYED_FEED_H
 #define ROWFS_KEYED_FEED_H
 #include "engine/ops/hash/partitions.h"
@@ -10,7 +10,7 @@
 
 struct row_feed {
     int (*next)(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err);
-    void (*close)(struct row_feed *feed); /* may be NULL; row_feed_close frees the struct */
+    void (*close)(struct row_feed *feed); /* may be nullptr; row_feed_close frees the struct */
     struct run *run;
     bool words;    /* its keys are */
     bool numbered; /* its labels have ordinals, and `rows` is exact */
@@ -23,7 +23,7 @@ struct row_feed {
 /* A zeroed feed of `size` bytes, with the run, words, numbered and rows of `like`. */
 void *row_feed_new(const struct row_feed *like, size_t size, struct error *err);
 int row_feed_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err);
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void row_feed_close(struct row_feed *feed);
 
 /* Has the batches that are left count from 0. No worker may be in the middle of one. */
@@ -47,8 +47,8 @@ struct row_feed_input {
     const struct key *key;
     const struct key_layout *layout;
     uint32_t number;         /* for its labels */
-    const uint32_t *deletes; /* the column that sets LABEL_DELETES; it may be NULL or point to COLUMN_MISSING */
-    const char *counted_as;  /* if not NULL, its rows are counted as unmatched under this name */
+    const uint32_t *deletes; /* the column that sets LABEL_DELETES; it may be nullptr or point to COLUMN_MISSING */
+    const char *counted_as;  /* if not nullptr, its rows are counted as unmatched under this name */
 };
 
 /* Opens a plan. */

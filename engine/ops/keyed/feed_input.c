@@ -118,9 +118,9 @@ static uint32_t *open_columns(struct input_feed *self, struct error *err)
     struct run *run = self->feed.run;
     uint32_t count = input->want_count + input->key->count + 1, present = 0;
     struct want *wants = run_array(run, struct want, count, err);
-    uint32_t *fields = wants ? run_array(run, uint32_t, count, err) : NULL;
+    uint32_t *fields = wants ? run_array(run, uint32_t, count, err) : nullptr;
     if (!fields)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         struct want want = {input->deletes ? *input->deletes : COLUMN_MISSING, USE_TEXT};
         if (i < input->want_count) {
@@ -134,7 +134,7 @@ static uint32_t *open_columns(struct input_feed *self, struct error *err)
             wants[present++] = want;
     }
     if (!(self->stream = plan_open(input->plan, run, wants, present, err)))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         if (fields[i] != FIELD_NULL)
             fields[i] = self->stream->fields[fields[i]];
@@ -146,14 +146,14 @@ struct row_feed *row_feed_from_input(const struct row_feed_input *input, struct 
     struct row_feed like = {.run = run, .words = input->layout->words, .rows = input->plan->rows_hint};
     struct input_feed *self = row_feed_new(&like, sizeof *self, err);
     if (!self)
-        return NULL;
+        return nullptr;
     self->feed.next = input_next;
     self->feed.close = input_close;
     self->input = *input;
     const uint32_t *fields = open_columns(self, err);
     if (!fields || copier_init(&self->copier, run, fields, input->want_count, err) < 0) {
         row_feed_close(&self->feed);
-        return NULL;
+        return nullptr;
     }
     self->reader = (struct key_reader){input->layout, input->key, fields + input->want_count};
     self->deletes_field = self->reader.fields[input->key->count];

@@ -31,7 +31,7 @@ struct adding {
 static int insert_keys(void *context, uint32_t lane, struct row_batch *batch, uint32_t count, struct error *err)
 {
     const struct adding *adding = context;
-    return hash_table_insert(&adding->index->tables[lane], adding->cursor, &batch->keys, batch->rows, count, NULL,
+    return hash_table_insert(&adding->index->tables[lane], adding->cursor, &batch->keys, batch->rows, count, nullptr,
                              batch->flags, err);
 }
 

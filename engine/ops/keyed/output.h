@@ -33,13 +33,13 @@ ALWAYS_INLINE bool row_output_is_full(const struct row_output *out)
     return (size_t)(out->to - out->chunk->text) >= out->enough;
 }
 
-/* Where to write a row of at most `size` bytes, with slack after it; or NULL. */
+/* Where to write a row of at most `size` bytes, with slack after it; or nullptr. */
 ALWAYS_INLINE char *row_output_begin(struct row_output *out, size_t size, struct error *err)
 {
     if (unlikely(out->header + size > (size_t)(out->end - out->to))) {
         out->chunk->size = (size_t)(out->to - out->chunk->text);
         if (chunk_grow(out->chunk, out->header + size, err) < 0)
-            return NULL;
+            return nullptr;
         out->to = out->chunk->text + out->chunk->size;
         out->end = out->chunk->text + out->chunk->store.capacity;
     }

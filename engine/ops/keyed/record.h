@@ -64,7 +64,7 @@ ALWAYS_INLINE size_t record_size(const struct row_batch *batch, uint32_t row, bo
     return store_round(header + hash_key_size(&batch->keys, row) + batch->texts[row].size);
 }
 
-/* Writes a row, with this label unless `label` is NULL. It may write MEMORY_SLACK bytes past the record. */
+/* Writes a row, with this label unless `label` is nullptr. It may write MEMORY_SLACK bytes past the record. */
 ALWAYS_INLINE void record_write(char *to, const struct row_batch *batch, uint32_t row, const uint64_t *label)
 {
     struct span text = batch->texts[row];

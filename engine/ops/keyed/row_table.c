@@ -84,7 +84,7 @@ ALWAYS_INLINE int copy_records(struct row_table *table, unsigned worker, const s
     for (uint32_t row = 0; row < batch.count; row++) {
         size_t size = record_size(&batch, row, labelled);
         batch.refs[row] = ref;
-        record_write(to, &batch, row, labelled ? &batch.labels[row] : NULL);
+        record_write(to, &batch, row, labelled ? &batch.labels[row] : nullptr);
         to += size;
         ref += (uint32_t)(size / STORE_UNIT);
     }
@@ -108,13 +108,13 @@ struct row_table *row_table_load(struct row_feed *feed, unsigned keeps, size_t l
 {
     struct row_table *table = run_array(feed->run, struct row_table, 1, err);
     if (!table)
-        return NULL;
+        return nullptr;
     table->form = (struct record_form){feed->words, keeps & ROW_TABLE_LABELS || feed->numbered};
     table->lists_kin = keeps & ROW_TABLE_KIN;
     int status = key_index_init(&table->index, feed, (uint32_t)record_key_offset(table->form), limit, err);
     if (status < 0 || (status = row_feed_drain(feed, add_batch, table, err)) < 0) {
         row_table_free(table);
-        return NULL;
+        return nullptr;
     }
     table->complete = status == 0;
     return table;
@@ -159,9 +159,8 @@ struct replay {
     atomic_size_t next;
 };
 
-static int replay_next(struct row_feed *feed, unsigned worker, struct row_batch *batch, struct error *err)
+static int replay_next(struct row_feed *feed, unsigned, struct row_batch *batch, struct error *err)
 {
-    (void)worker;
     struct replay *self = (struct replay *)feed;
     size_t number = self->next++;
     if (number >= row_table_segment_count(self->table))
@@ -184,7 +183,7 @@ struct row_feed *row_table_unload(struct row_table *table, struct row_feed *rest
     if (!self) {
         row_table_free(table);
         row_feed_close(rest);
-        return NULL;
+        return nullptr;
     }
     self->feed.next = replay_next;
     self->feed.close = replay_close;
@@ -219,7 +218,7 @@ struct row_feed *row_table_filter(const struct row_table *table, struct row_feed
     struct filter *self = row_feed_new(feed, sizeof *self, err);
     if (!self) {
         row_feed_close(feed);
-        return NULL;
+        return nullptr;
     }
     self->feed.next = filter_next;
     self->feed.close = filter_close;

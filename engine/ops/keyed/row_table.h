@@ -31,7 +31,7 @@ struct row_table {
 
 /* Reads a feed, which it only borrows, until that ends or the table takes about `limit` bytes. */
 struct row_table *row_table_load(struct row_feed *feed, unsigned keeps, size_t limit, struct error *err);
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void row_table_free(struct row_table *table);
 
 static inline size_t row_table_segment_count(const struct row_table *table)

@@ -52,9 +52,9 @@ struct runs *runs_new(struct run *run, uint32_t most, size_t block_size, uint32_
 {
     struct runs *runs = run_array(run, struct runs, 1, err);
     if (!runs)
-        return NULL;
+        return nullptr;
     *runs = (struct runs){.run = run, .most = most, .width = width, .block_size = block_size};
-    return start_file(runs, err) < 0 ? NULL : runs;
+    return start_file(runs, err) < 0 ? nullptr : runs;
 }
 
 void runs_free(struct runs *runs)
@@ -139,19 +139,19 @@ static struct stream *open_merge(struct runs *runs, bool numbered, struct error 
 {
     struct merged *self = run_array(runs->run, struct merged, 1, err);
     if (!self)
-        return NULL;
-    *self = (struct merged){.stream = {merged_next, merged_close, runs->run, runs->width, NULL},
+        return nullptr;
+    *self = (struct merged){.stream = {merged_next, merged_close, runs->run, runs->width, nullptr},
                             .partitions = runs->partitions,
                             .numbered = numbered,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .leaves = 1};
-    runs->partitions = NULL;
+    runs->partitions = nullptr;
     while (self->leaves < runs->count)
         self->leaves *= 2;
     if (!(self->tree = run_array(runs->run, uint64_t, 2 * self->leaves, err)) ||
         !(self->cursors = run_array(runs->run, struct run_cursor, self->leaves, err))) {
         merged_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     for (uint32_t index = 0; index < self->leaves; index++)
         self->tree[self->leaves + index] = index < runs->count ? entrant(self, index) : RUN_ENDED;
@@ -167,9 +167,8 @@ struct stream *runs_merge(struct runs *runs, bool numbered, struct error *err)
     return stream;
 }
 
-static int append_chunk(void *context, unsigned worker, struct chunk *chunk, struct error *err)
+static int append_chunk(void *context, unsigned, struct chunk *chunk, struct error *err)
 {
-    (void)worker;
     struct runs *runs = context;
     if (chunk_turn_enter(&runs->gate, chunk, err) < 0)
         return -1;
@@ -189,7 +188,7 @@ static int append_chunk(void *context, unsigned worker, struct chunk *chunk, str
 
 static int append_run(struct runs *runs, struct stream *stream, struct error *err)
 {
-    runs->gate = (struct turnstile){0};
+    runs->gate = (struct turnstile){};
     if (partition_writer_init(&runs->writer, runs->partitions, runs->block_size, err) < 0 ||
         stream_drain(stream, append_chunk, runs, err) < 0)
         return -1;

@@ -30,5 +30,5 @@ void sort_batch_release(struct sort_batch *batch)
 {
     buffer_release(&batch->words);
     buffer_release(&batch->bytes);
-    *batch = (struct sort_batch){0};
+    *batch = (struct sort_batch){};
 }

@@ -70,13 +70,13 @@ int collector_spill(struct collector *collector, struct error *err)
 
 struct slab *collector_room(struct collector *collector, size_t size, struct error *err)
 {
-    struct slab *slab = NULL;
+    struct slab *slab = nullptr;
     int status;
     collector->most_asked = MAX(collector->most_asked, size);
     while ((status = sort_store_find_room(&collector->store, size, &slab, err)) == 0)
         if (collector_spill(collector, err) < 0)
-            return NULL;
-    return status > 0 ? slab : NULL;
+            return nullptr;
+    return status > 0 ? slab : nullptr;
 }
 
 static void toggle_kept(char *record)
@@ -84,10 +84,8 @@ static void toggle_kept(char *record)
     store32(record + 4, load32(record + 4) ^ RECORD_KEPT);
 }
 
-static int mark_kept(void *context, const struct sort_task *task, const uint64_t *items, size_t count,
-                     struct error *err)
+static int mark_kept(void *, const struct sort_task *, const uint64_t *items, size_t count, struct error *)
 {
-    (void)context, (void)task, (void)err;
     for (size_t i = 0; i < count; i++)
         toggle_kept(record_of(items[i]));
     return 0;
@@ -115,7 +113,7 @@ int collector_prune(struct collector *collector, struct error *err)
     uint64_t rows = sort_store_rows(store);
     if (rows < PRUNE_SURPLUS || (rows - PRUNE_SURPLUS) / 2 < collector->task->limit)
         return 0;
-    if (visit_in_order(collector, mark_kept, NULL, err) < 0)
+    if (visit_in_order(collector, mark_kept, nullptr, err) < 0)
         return -1;
     for (size_t i = 0; i < sort_store_slab_count(store); i++)
         sweep(&sort_store_slabs(store)[i]);

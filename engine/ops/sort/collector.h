@@ -21,7 +21,7 @@ struct collector {
     bool wide;               /* integers have been too far apart for four bytes */
 } CACHE_ALIGNED;
 
-/* A slab with `size` bytes of room, or NULL. It may spill, and so move the threshold. */
+/* A slab with `size` bytes of room, or nullptr. It may spill, and so move the threshold. */
 struct slab *collector_room(struct collector *collector, size_t size, struct error *err);
 /* Writes the rows held, if there are any, as a run. */
 int collector_spill(struct collector *collector, struct error *err);

@@ -135,7 +135,7 @@ static int add_records(const struct intake *intake, unsigned worker, struct chun
     struct collector *collector = &intake->collectors[worker];
     const struct sort_task *task = collector->task;
     const struct intake_part *leading = intake->parts;
-    const uint32_t *list = NULL;
+    const uint32_t *list = nullptr;
     uint32_t count = chunk->rows;
     uint64_t ordinal;
     if (first_ordinal(intake, collector, chunk, &ordinal, err) < 0 || chunk_index(chunk, err) < 0)
@@ -151,7 +151,7 @@ static int add_records(const struct intake *intake, unsigned worker, struct chun
         if (list || collector->threshold.size)
             fill_slab(intake, slab, chunk, list, &done, count, ordinal, collector->threshold.data);
         else
-            fill_slab(intake, slab, chunk, NULL, &done, count, ordinal, NULL);
+            fill_slab(intake, slab, chunk, nullptr, &done, count, ordinal, nullptr);
     }
     return task->limit != UINT64_MAX && count ? collector_prune(collector, err) : 0;
 }

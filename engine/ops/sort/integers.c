@@ -42,7 +42,7 @@ static void *index_splitters(struct run *run, const uint64_t *splitters, size_t 
     size_t most = 6 * count + 1, first = 0, last = count - 1;
     struct ruler *ruler = memory_alloc(&run->memory, sizeof *ruler + most * (sizeof(uint64_t) + sizeof(uint16_t)), err);
     if (!ruler)
-        return NULL;
+        return nullptr;
     while (first < last && integer_is_null(splitters[first]))
         first++;
     while (first < last && integer_is_null(splitters[last]))

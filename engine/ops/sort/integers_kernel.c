@@ -64,7 +64,7 @@ ALWAYS_INLINE char *print_one(char *to, uint64_t item, uint64_t turn)
 }
 
 #ifdef SIMD_WITH_AVX512
-#define EACH_LANE(bits) ((uint64_t)(bits)*0x0001000100010001)
+#define EACH_LANE(bits) ((uint64_t)(bits) * 0x0001000100010001)
 
 /* Reads four cells, `step` bounds apart, into halves of eight digits: the low, the high, and two unused.
  * Notes which lanes are negative, and which hold no cell of 1 to 15 bytes. */
@@ -127,14 +127,14 @@ ALWAYS_INLINE char *print_four(char *to, __m512i digits, unsigned negative)
     return to + __builtin_popcountll(kept);
 }
 
-/* Returns NULL if one has more than 14 digits, as a null's item has. */
+/* Returns nullptr if one has more than 14 digits, as a null's item has. */
 ALWAYS_INLINE char *print_eight(char *to, const uint64_t *items, uint64_t turn)
 {
     __m512i values = _mm512_xor_si512(_mm512_loadu_si512(items), _mm512_set1_epi64((int64_t)turn));
     unsigned negative = _mm512_movepi64_mask(values);
     values = _mm512_abs_epi64(values);
     if (_mm512_cmpge_epu64_mask(values, _mm512_set1_epi64(100000000000000)))
-        return NULL;
+        return nullptr;
     /* The half keeps the product's rounding from crossing a whole number. */
     __m512d quotient =
         _mm512_mul_pd(_mm512_add_pd(_mm512_cvtepu64_pd(values), _mm512_set1_pd(0.5)), _mm512_set1_pd(1e-7));

@@ -9,7 +9,7 @@ struct cursor {
     struct sorted_run run;
     struct buffer window; /* marks that have been read; those before `passed` are done with */
     size_t passed;
-    const char *mark;   /* the next, or NULL at the end */
+    const char *mark;   /* the next, or nullptr at the end */
     uint64_t open_from; /* the first segment that may hold rows of a range to come */
 };
 
@@ -66,7 +66,7 @@ static int fill_window(const struct merger *merger, struct cursor *cursor, size_
 
 static int advance(const struct merger *merger, struct cursor *cursor, struct error *err)
 {
-    cursor->mark = NULL;
+    cursor->mark = nullptr;
     if (cursor->passed == cursor->window.size && cursor->run.marks.start == cursor->run.marks.end)
         return 0;
     if (fill_window(merger, cursor, RECORD_HEADER, err) < 0 ||
@@ -101,7 +101,7 @@ struct merger *merger_new(const struct sort_task *task, const struct run_set *se
     size_t size = sizeof(struct merger) + count * (sizeof(struct cursor) + sizeof(struct cursor *));
     struct merger *merger = memory_alloc(&task->run->memory, size, err);
     if (!merger)
-        return NULL;
+        return nullptr;
     *merger = (struct merger){.task = task, .set = set, .count = count, .lock = PTHREAD_MUTEX_INITIALIZER};
     merger->heap = (struct cursor **)(merger->cursors + count);
     for (size_t i = 0; i < count; i++) {
@@ -110,7 +110,7 @@ struct merger *merger_new(const struct sort_task *task, const struct run_set *se
         cursor->window = (struct buffer){memory_alloc(&task->run->memory, 2 * MARKS_READ, err), 0, 2 * MARKS_READ};
         if (!cursor->window.data || advance(merger, cursor, err) < 0) {
             merger_free(merger);
-            return NULL;
+            return nullptr;
         }
         if (cursor->mark)
             merger->heap[merger->heap_size++] = cursor;
@@ -176,8 +176,8 @@ static int load_range(const struct merger *merger, const struct merger_claim *cl
     if (buffer_reserve(&batch->bytes, &task->run->memory, size, err) < 0 ||
         sort_batch_start(batch, task->run, most + 1, err) < 0)
         return -1;
-    struct run_slice slice = {.after = claim->after.size ? claim->after.data : NULL,
-                              .up_to = claim->up_to.size ? claim->up_to.data : NULL};
+    struct run_slice slice = {.after = claim->after.size ? claim->after.data : nullptr,
+                              .up_to = claim->up_to.size ? claim->up_to.data : nullptr};
     char *to = batch->bytes.data;
     for (const struct extent *extent = extents; extent < extents + merger->count; extent++) {
         slice.bytes = (struct span){to, extent->end - extent->start};
@@ -188,7 +188,7 @@ static int load_range(const struct merger *merger, const struct merger_claim *cl
         to += slice.bytes.size;
     }
     uint64_t previous = slice.after ? task->method->item_of_mark(slice.after) : 0;
-    sort_batch_finish(batch, task, slice.after ? &previous : NULL);
+    sort_batch_finish(batch, task, slice.after ? &previous : nullptr);
     return 1;
 }
 

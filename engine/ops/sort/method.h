@@ -14,7 +14,7 @@ struct run_writer;
 struct run_slice {
     struct span bytes;
     uint64_t address;
-    const char *after, *up_to; /* marks; NULL where there is no bound */
+    const char *after, *up_to; /* marks; nullptr where there is no bound */
 };
 
 struct sort_method {
@@ -63,7 +63,7 @@ struct sort_batch {
 
 /* Empties the batch, and makes room for `count` items. */
 int sort_batch_start(struct sort_batch *batch, struct run *run, size_t count, struct error *err);
-/* Sorts the items, and drops repeated keys if the task says so. `previous` is the item before them all, or NULL. */
+/* Sorts the items, and drops repeated keys if the task says so. `previous` is the item before them all, or nullptr. */
 void sort_batch_finish(struct sort_batch *batch, const struct sort_task *task, const uint64_t *previous);
 void sort_batch_release(struct sort_batch *batch);
 #endif

@@ -23,10 +23,10 @@ static int merge_group(const struct pass *pass, const struct sorted_run *runs, s
                        struct error *err)
 {
     const struct sort_task *task = pass->task;
-    struct merger_claim claim = {0};
-    struct sort_batch batch = {0};
+    struct merger_claim claim = {};
+    struct sort_batch batch = {};
     struct run_writer writer;
-    struct merger *merger = NULL;
+    struct merger *merger = nullptr;
     uint64_t size = 0, rows = 0;
     for (size_t i = 0; i < count; i++)
         size += runs[i].rows.end - runs[i].rows.start;
@@ -81,7 +81,7 @@ struct merger *passes_finish(const struct sort_task *task, struct run_set *set, 
     for (;;) {
         const struct sorted_run *runs = (const struct sorted_run *)set->list.data;
         size_t count = run_set_count(set), most = MIN(count, MOST_RUNS);
-        struct sorted_run longest = {0};
+        struct sorted_run longest = {};
         for (size_t i = 0; i < count; i++) {
             longest.longest_key = MAX(longest.longest_key, runs[i].longest_key);
             longest.longest_record = MAX(longest.longest_record, runs[i].longest_record);
@@ -93,6 +93,6 @@ struct merger *passes_finish(const struct sort_task *task, struct run_set *set, 
         if (most == count)
             return merger_new(task, set, runs, count, err);
         if (run_pass(task, set, most, *workers, err) < 0)
-            return NULL;
+            return nullptr;
     }
 }

@@ -81,8 +81,8 @@ static struct survey survey_words(const uint64_t *words, size_t count)
 
 /* Sorts by (word - base) >> shift, which has at most twice `bits` bits. Not inlined, to keep its counters off the
  * stack while its caller recurses. */
-static __attribute__((noinline)) void sort_by_digits(uint64_t *words, uint64_t *spare, size_t count, uint64_t base,
-                                                     unsigned shift, unsigned bits)
+[[gnu::noinline]] static void sort_by_digits(uint64_t *words, uint64_t *spare, size_t count, uint64_t base,
+                                             unsigned shift, unsigned bits)
 {
     uint32_t low[1 << DIGIT_BITS], high[1 << DIGIT_BITS];
     size_t mask = ((size_t)1 << bits) - 1;

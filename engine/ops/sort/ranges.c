@@ -54,7 +54,7 @@ int ranges_choose(struct ranges *ranges, const struct sort_task *task, const str
     uint64_t rows = 0;
     *ranges = (struct ranges){.task = task, .slabs = slabs, .slab_count = slab_count};
     ranges->count = choose_count(ranges, &rows);
-    if (!(ranges->starts = run_array(task->run, uint32_t, slab_count * (ranges->count + 1), err)))
+    if (!(ranges->starts = run_array(task->run, uint32_t, slab_count *(ranges->count + 1), err)))
         return -1;
     return ranges->count > 1 ? choose_splitters(ranges, rows, err) : 0;
 }
@@ -138,7 +138,7 @@ int ranges_load(const struct ranges *ranges, size_t range, struct sort_batch *ba
     /* Later ranges drop what equals this one's splitter, and may have been dealt every copy of it. */
     if (task->unique && task->method->repeats && range + 1 < ranges->count)
         batch->items[batch->count++] = ranges->splitters[range];
-    sort_batch_finish(batch, task, range ? &ranges->splitters[range - 1] : NULL);
+    sort_batch_finish(batch, task, range ? &ranges->splitters[range - 1] : nullptr);
     return 0;
 }
 
@@ -147,5 +147,5 @@ void ranges_release(struct ranges *ranges)
     memory_free(ranges->splitters);
     memory_free(ranges->index);
     memory_free(ranges->starts);
-    *ranges = (struct ranges){0};
+    *ranges = (struct ranges){};
 }

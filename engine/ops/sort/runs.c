@@ -71,7 +71,7 @@ int run_writer_open(struct run_writer *writer, struct run_set *set, unsigned wor
     pthread_mutex_lock(&set->lock);
     int status = file->open ? 0 : spill_open(file, set->run, err);
     pthread_mutex_unlock(&set->lock);
-    char *buffers = status < 0 ? NULL : memory_alloc(&set->run->memory, MARKS_BUFFER + ROWS_BUFFER, err);
+    char *buffers = status < 0 ? nullptr : memory_alloc(&set->run->memory, MARKS_BUFFER + ROWS_BUFFER, err);
     if (!buffers)
         return -1;
     /* A mark is at most 32 bytes longer than its row, and two segments in a row are longer than RUN_SEGMENT. */

@@ -105,5 +105,5 @@ void sorter_close(struct sorter *sorter)
     run_set_close(&sorter->runs);
     memory_free(sorter->collectors);
     memory_free(sorter->readers);
-    *sorter = (struct sorter){0};
+    *sorter = (struct sorter){};
 }

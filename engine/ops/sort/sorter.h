@@ -25,7 +25,7 @@ struct sorter {
     atomic_size_t next_range;
 
     struct run_set runs;
-    struct merger *merger; /* NULL if nothing was spilled */
+    struct merger *merger; /* nullptr if nothing was spilled */
 
     atomic_int places; /* for readers: long rows, or many runs, leave memory for only a few */
     atomic_uint_fast64_t rows_loaded;

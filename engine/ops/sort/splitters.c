@@ -45,7 +45,7 @@ void *splitters_index(struct run *run, const uint64_t *splitters, size_t count, 
     size_t most = 5 * count + 1; /* each splitter's own and at most one that forks, their closers, and a last one */
     struct trie *trie = memory_alloc(&run->memory, sizeof *trie + most * (sizeof(struct node) + sizeof(uint64_t)), err);
     if (!trie)
-        return NULL;
+        return nullptr;
     trie->splitters = splitters;
     trie->words = (uint64_t *)(trie->nodes + most);
     trie->nodes[trie->count++] = (struct node){.end = (uint32_t)count};
@@ -80,7 +80,7 @@ void splitters_classify(const void *index, const uint64_t *items, size_t count, 
     const char *model = record_of(trie->splitters[0]);
     uint64_t words[CLASSIFY_ITEMS];
     uint32_t branches[CLASSIFY_ITEMS];
-    uint16_t tied[CLASSIFY_ITEMS + 1] = {0};
+    uint16_t tied[CLASSIFY_ITEMS + 1] = {};
     for (size_t i = 0; i < count; i++) {
         const char *record = record_of(items[i]);
         __builtin_prefetch(record_of(items[MIN(i + 32, count - 1)]) + RECORD_HEADER);

@@ -115,8 +115,8 @@ static int aggregate(struct call_state *state, struct window_place *place, int64
     if (start >= state->end || (extreme && state->count && state->best_row < start)) {
         state->start = state->end = start;
         state->count = 0;
-        state->sum = (struct sum){0};
-        state->value = (struct sql_value){0};
+        state->sum = (struct sum){};
+        state->value = (struct sql_value){};
     }
     for (; state->start < start; state->start++)
         if (!extreme && step(state, place, state->start, -1, err) < 0)
@@ -172,7 +172,7 @@ static int64_t tile_of(int64_t position, int64_t rows, int64_t tiles)
 int call_evaluate(struct call_state *state, struct window_place *place, struct sql_value *out, struct error *err)
 {
     int64_t start = place->partition_start, rows = place->partition_end - start;
-    *out = (struct sql_value){0};
+    *out = (struct sql_value){};
     switch (state->call->function) {
     case WINDOW_ROW_NUMBER:
         *out = sql_integer(place->row - start + 1);

@@ -16,7 +16,7 @@ struct window_place {
 /* One worker's state for one call. Set the first three, and leave the rest zero. */
 struct call_state {
     const struct window_call *call;
-    const struct column *columns[2]; /* of the operands, or NULL */
+    const struct column *columns[2]; /* of the operands, or nullptr */
     uint32_t fields[2];
 
     struct tape_cursor head, tail;

@@ -24,7 +24,7 @@ struct prune {
 };
 
 struct pruner {
-    char *lines; /* NULL if there was no room */
+    char *lines; /* nullptr if there was no room */
     struct buffer probes, kept;
 } CACHE_ALIGNED;
 
@@ -107,10 +107,10 @@ static struct chunk *prune_chunk(const struct prune_stream *self, unsigned worke
     const struct key *key = &self->prune->window.key;
     struct pruner *pruner = &self->pruners[worker];
     if (!pruner->lines)
-        return copier_select(&self->copier, chunk, NULL, chunk->rows, worker, err);
+        return copier_select(&self->copier, chunk, nullptr, chunk->rows, worker, err);
     if (chunk_index(chunk, err) < 0 ||
         buffer_reserve(&pruner->kept, &chunk->run->memory, chunk->rows * sizeof(uint32_t), err) < 0)
-        return NULL;
+        return nullptr;
     uint32_t *kept = (uint32_t *)pruner->kept.data, count = 0, longest = 0;
     for (uint32_t row = 0; row < chunk->rows; row++)
         longest = MAX(longest, (uint32_t)chunk_cells(chunk, row, 0, chunk->width).size);
@@ -118,7 +118,7 @@ static struct chunk *prune_chunk(const struct prune_stream *self, unsigned worke
     for (uint32_t i = 0; i < key->count; i++)
         room += key_bound(&key->parts[i], longest);
     if (buffer_reserve(&pruner->probes, &chunk->run->memory, room, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t first = 0; first < chunk->rows; first += PROBES_AT_ONCE) {
         uint32_t batch = MIN(chunk->rows - first, PROBES_AT_ONCE);
         fill_probes(self, pruner, chunk, first, batch);
@@ -168,9 +168,9 @@ static struct stream *prune_open(const struct plan *plan, struct run *run, const
     const struct prune *prune = (const struct prune *)plan;
     const struct key *key = &prune->window.key;
     struct prune_stream *self = stream_new(run, sizeof *self, count, err);
-    struct want *all = self ? run_array(run, struct want, count + key->count, err) : NULL;
+    struct want *all = self ? run_array(run, struct want, count + key->count, err) : nullptr;
     if (!all || !(self->pruners = run_array(run, struct pruner, run->threads, err)))
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count + key->count; i++)
         all[i] = i < count ? wants[i] : (struct want){key->parts[i - count].column, key->parts[i - count].use};
     self->stream.next = prune_next;
@@ -179,7 +179,7 @@ static struct stream *prune_open(const struct plan *plan, struct run *run, const
     if (!(self->input = plan_open(plan->inputs[0], run, all, count + key->count, err)) ||
         copier_init(&self->copier, run, self->input->fields, count, err) < 0) {
         prune_close(&self->stream);
-        return NULL;
+        return nullptr;
     }
     self->key_fields = self->input->fields + count;
     make_lines(self, run);
@@ -197,7 +197,7 @@ struct plan *window_prune_plan(struct arena *arena, const struct plan *input, co
     static const struct plan_ops ops = {.name = "prune", .open = prune_open, .describe = prune_describe};
     struct prune *prune = plan_new(arena, sizeof *prune, &ops, &input, 1, err);
     if (!prune)
-        return NULL;
+        return nullptr;
     prune->window = *options;
     prune->top = top;
     return &prune->plan;

@@ -184,7 +184,7 @@ static int load_page(const struct tape_reader *reader, struct tape_page *page, c
 {
     const struct tape *tape = reader->tape;
     chunk_free(page->chunk);
-    page->block = NULL;
+    page->block = nullptr;
     struct chunk *chunk = page->chunk = chunk_new(tape->run, reader->worker, tape->width, block->size, err);
     if (!chunk || run_check(tape->run, err) < 0 ||
         buffer_reserve(&page->marks, &tape->run->memory, block->rows, err) < 0 ||
@@ -203,7 +203,7 @@ int tape_turn_page(struct tape_reader *reader, struct tape_cursor *cursor, int64
     const struct tape_block *block = block_of(reader->tape, row);
     if (cursor->page)
         cursor->page->cursors--;
-    *cursor = (struct tape_cursor){0};
+    *cursor = (struct tape_cursor){};
     struct tape_page *page = reader->pages, *end = page + TAPE_MAX_CURSORS;
     while (page < end && page->block != block)
         page++;

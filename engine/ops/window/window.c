@@ -170,7 +170,7 @@ static void start_walker(struct window_stream *self, unsigned worker, const stru
         state->call = self->calls[i];
         for (size_t k = 0; k < COUNT_OF(state->columns); k++) {
             uint32_t column = state->call->operands[k];
-            state->columns[k] = column == COLUMN_MISSING ? NULL : &input->columns[column];
+            state->columns[k] = column == COLUMN_MISSING ? nullptr : &input->columns[column];
             state->fields[k] = column == COLUMN_MISSING ? 0 : evaluation_field(&self->needs, column);
         }
     }
@@ -182,10 +182,10 @@ static struct stream *window_open(const struct plan *plan, struct run *run, cons
     const struct window_options *options = &((const struct window *)plan)->options;
     const struct schema *schema = &plan->inputs[0]->schema;
     struct window_stream *self = stream_new(run, sizeof *self, 0, err);
-    uint32_t *fields = self ? run_array(run, uint32_t, count + options->key.count, err) : NULL;
+    uint32_t *fields = self ? run_array(run, uint32_t, count + options->key.count, err) : nullptr;
     if (!fields || !(self->walkers = run_array(run, struct walker, run->threads, err)) ||
         evaluation_init(&self->needs, run, schema->count, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++) {
         if (wants[i].column < schema->count)
             evaluation_want(&self->needs, wants[i].column, wants[i].use);
@@ -197,7 +197,7 @@ static struct stream *window_open(const struct plan *plan, struct run *run, cons
         evaluation_want(&self->needs, marking.key.parts[i].column, marking.key.parts[i].use);
     struct stream *input = evaluation_open_input(&self->needs, plan->inputs[0], err);
     if (!input)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         fields[i] = wants[i].column < schema->count ? evaluation_field(&self->needs, wants[i].column)
                                                     : input->width + fields[i];
@@ -211,7 +211,7 @@ static struct stream *window_open(const struct plan *plan, struct run *run, cons
     if (status == 0)
         return &self->stream;
     window_close(&self->stream);
-    return NULL;
+    return nullptr;
 }
 
 static void window_describe(const struct plan *plan, json_t *entry)
@@ -233,9 +233,9 @@ struct plan *window_plan(struct arena *arena, const struct plan *input, const st
     static const struct plan_ops ops = {.name = "window", .open = window_open, .describe = window_describe};
     uint32_t width = input->schema.count, count = width + options->call_count;
     struct window *window = plan_new(arena, sizeof *window, &ops, &input, 1, err);
-    struct column *columns = window ? arena_array(arena, struct column, count, err) : NULL;
+    struct column *columns = window ? arena_array(arena, struct column, count, err) : nullptr;
     if (!columns)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < count; i++)
         columns[i] = i < width ? input->schema.columns[i] : options->calls[i - width].result;
     window->plan.schema = (struct schema){.columns = columns, .count = count};

@@ -28,14 +28,14 @@ enum form {
 static const struct {
     const char *type, *logical;
 } forms[] = {
-    [AS_STRING] = {"string", NULL},
-    [AS_BYTES] = {"bytes", NULL},
-    [AS_BOOLEAN] = {"boolean", NULL},
-    [AS_INT] = {"int", NULL},
-    [AS_LONG] = {"long", NULL},
-    [AS_FLOAT] = {"float", NULL},
-    [AS_DOUBLE] = {"double", NULL},
-    [AS_DOUBLE_OR_STRING] = {"double", NULL},
+    [AS_STRING] = {"string", nullptr},
+    [AS_BYTES] = {"bytes", nullptr},
+    [AS_BOOLEAN] = {"boolean", nullptr},
+    [AS_INT] = {"int", nullptr},
+    [AS_LONG] = {"long", nullptr},
+    [AS_FLOAT] = {"float", nullptr},
+    [AS_DOUBLE] = {"double", nullptr},
+    [AS_DOUBLE_OR_STRING] = {"double", nullptr},
     [AS_DECIMAL] = {"bytes", "decimal"},
     [AS_DATE] = {"int", "date"},
     [AS_INSTANT] = {"long", "timestamp-micros"},
@@ -111,15 +111,15 @@ static json_t *describe_field(const struct field *field, const char *name, const
                                                            "precision", field->precision, "scale", field->scale)
                                                : json_pack("{s:s, s:s}", "type", base, "logicalType", logical);
     return json_pack("{s:s, s:[s, o, s*], s:n, s:o*, s:o*}", "name", name, "type", "null", type,
-                     field->form == AS_DOUBLE_OR_STRING ? "string" : NULL, "default", AVRO_COLUMN_NAME,
-                     strcmp(name, column_name) != 0 ? json_text(span_of(column_name)) : NULL, AVRO_HOLDS_JSON,
-                     field->type->flavor == FLAVOR_JSON ? json_true() : NULL);
+                     field->form == AS_DOUBLE_OR_STRING ? "string" : nullptr, "default", AVRO_COLUMN_NAME,
+                     strcmp(name, column_name) != 0 ? json_text(span_of(column_name)) : nullptr, AVRO_HOLDS_JSON,
+                     field->type->flavor == FLAVOR_JSON ? json_true() : nullptr);
 }
 
 static int list_fields(struct writing *writing, json_t *list, struct error *err)
 {
     struct avro_state *state = writing->state;
-    struct schema distinct = {0};
+    struct schema distinct = {};
     for (uint32_t i = 0; i < writing->schema->count; i++) {
         const struct column *column = &writing->schema->columns[i];
         struct field *field = &state->fields[i];
@@ -144,7 +144,7 @@ static int avro_open(struct writing *writing, struct error *err)
         return -1;
     json_t *record = json_pack("{s:s, s:s, s:[]}", "type", "record", "name", "Row", "fields");
     int status = record ? list_fields(writing, json_object_get(record, "fields"), err) : error_no_memory(err);
-    char *text = status < 0 ? NULL : json_dumps(record, JSON_COMPACT);
+    char *text = status < 0 ? nullptr : json_dumps(record, JSON_COMPACT);
     json_decref(record);
     if (!text)
         return status < 0 ? -1 : error_no_memory(err);
@@ -158,9 +158,8 @@ ALWAYS_INLINE char *put_bytes(char *to, struct span bytes)
     return mempcpy(wire_put_zigzag(to, (int64_t)bytes.size), bytes.data, bytes.size);
 }
 
-static int avro_begin(const struct writing *writing, bool first, struct encoded *out, struct error *err)
+static int avro_begin(const struct writing *writing, bool, struct encoded *out, struct error *err)
 {
-    (void)first;
     const struct avro_state *state = writing->state;
     size_t codec = 0;
     while (avro_codecs[codec] != writing->options->codec)
@@ -175,7 +174,7 @@ static int avro_begin(const struct writing *writing, bool first, struct encoded 
     return 0;
 }
 
-/* Each of these returns the value's end, or NULL if the field cannot hold it. */
+/* Each of these returns the value's end, or nullptr if the field cannot hold it. */
 
 static char *put_decimal(char *to, struct span cell, const struct field *field)
 {
@@ -185,7 +184,7 @@ static char *put_decimal(char *to, struct span cell, const struct field *field)
                     ? number_to_scaled(&number, field->scale, digits, field->precision)
                     : -1;
     if (count < 0)
-        return NULL;
+        return nullptr;
     char *end = avro_decimal_pack(bytes, (struct span){digits, (size_t)count}, number.negative);
     return put_bytes(to, (struct span){bytes, (size_t)(end - bytes)});
 }
@@ -194,7 +193,7 @@ static char *put_date(char *to, struct span cell, const struct field *field)
 {
     struct date date;
     if (!date_parse(cell, field->type, &date) || (field->form == AS_DATE ? date.has_time : date.nanos % 1000))
-        return NULL;
+        return nullptr;
     return wire_put_zigzag(to, field->form == AS_DATE ? date.seconds / DAY_SECONDS
                                                       : date.seconds * 1000000 + date.nanos / 1000);
 }
@@ -207,7 +206,7 @@ static char *put_real(char *to, struct span cell, const struct field *field)
         return mempcpy(to, &bits, size);
     struct number number;
     if (field->form != AS_DOUBLE_OR_STRING || !number_parse(cell, field->type, &number))
-        return NULL;
+        return nullptr;
     to[-1] = BRANCH_STRING;
     char *text = to + WIRE_INTEGER_MAX;
     size_t length = (size_t)(number_print(text, &number) - text);
@@ -224,11 +223,11 @@ ALWAYS_INLINE char *put_value(char *to, struct span cell, const struct field *fi
         cell = cell_decode(cell, scratch);
         return copy_over(wire_put_zigzag(to, (int64_t)cell.size), cell.data, cell.size);
     case AS_BOOLEAN:
-        return typed_boolean(cell, &truth) ? wire_put_big_endian(to, truth, 1) : NULL;
+        return typed_boolean(cell, &truth) ? wire_put_big_endian(to, truth, 1) : nullptr;
     case AS_INT:
     case AS_LONG:
         return typed_integer(cell, field->type, field->form == AS_INT ? 4 : 8, &integer) ? wire_put_zigzag(to, integer)
-                                                                                         : NULL;
+                                                                                         : nullptr;
     case AS_DECIMAL:
         return put_decimal(to, cell, field);
     case AS_DATE:
@@ -284,7 +283,7 @@ static int avro_frame(const struct writing *writing, struct span rows, uint64_t 
 
 const struct writer avro_writer = {
     .extension = ".avro",
-    .options = (const char *const[]){"codec", NULL},
+    .options = (const char *const[]){"codec", nullptr},
     .codec_names = avro_codec_names,
     .codecs = avro_codecs,
     .state_size = sizeof(struct avro_state),

@@ -179,13 +179,16 @@ static int delimited_begin(const struct writing *writing, bool first, struct enc
     return written ? 0 : -1;
 }
 
-static const char *const options[] = {"header", "delimiter", "crlf", "encoding", "excel", NULL};
+static const char *const options[] = {"header", "delimiter", "crlf", "encoding", "excel", nullptr};
 
-#define DELIMITED_WRITER(its_extension, its_delimiter)                                                \
-    {                                                                                                 \
-        .extension = (its_extension), .delimiter = (its_delimiter), .options = options, .text = true, \
-        .cuts = CUTS_AT_UNQUOTED_LINES, .begin = delimited_begin, .encode = delimited_encode          \
-    }
+#define DELIMITED_WRITER(its_extension, its_delimiter) \
+    {.extension = (its_extension),                     \
+     .delimiter = (its_delimiter),                     \
+     .options = options,                               \
+     .text = true,                                     \
+     .cuts = CUTS_AT_UNQUOTED_LINES,                   \
+     .begin = delimited_begin,                         \
+     .encode = delimited_encode}
 
 const struct writer csv_writer = DELIMITED_WRITER(".csv", ",");
 const struct writer tsv_writer = DELIMITED_WRITER(".tsv", "\t");

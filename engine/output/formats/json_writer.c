@@ -39,7 +39,7 @@ static int json_open(struct writing *writing, struct error *err)
     state->fixed_size = 8;
     if (!(state->members = arena_array(writing->arena, struct member, schema->count + 1, err)))
         return -1;
-    struct schema distinct = {0}; /* a SQL result may repeat a name, and readers keep only one of two equal keys */
+    struct schema distinct = {}; /* a SQL result may repeat a name, and readers keep only one of two equal keys */
     for (uint32_t i = 0; i < schema->count; i++) {
         if (schema_add(&distinct, writing->arena, &schema->columns[i], err) < 0)
             return -1;
@@ -103,7 +103,7 @@ static int json_encode(const struct writing *writing, struct chunk *chunk, struc
         return -1;
     const bool clean = !SIMD_CALL(text_needs_escapes)(chunk->text, chunk->size);
     const char *text = chunk->text;
-    char row_start[4] = {0}, row_end[4] = {0};
+    char row_start[4] = {}, row_end[4] = {};
     memcpy(row_start, state.row_start.data, state.row_start.size);
     memcpy(row_end, state.row_end.data, state.row_end.size);
     for (uint32_t row = 0; row < chunk->rows; row++) {
@@ -135,13 +135,12 @@ static int json_encode(const struct writing *writing, struct chunk *chunk, struc
     return 0;
 }
 
-static int json_begin(const struct writing *writing, bool first, struct encoded *out, struct error *err)
+static int json_begin(const struct writing *writing, bool, struct encoded *out, struct error *err)
 {
-    (void)first;
     return buffer_append(&out->bytes, &writing->run->memory, "[", 1, err);
 }
 
-static const char *const line_options[] = {"crlf", NULL};
+static const char *const line_options[] = {"crlf", nullptr};
 
 #define JSON_WRITER(its_extension)                                                                                  \
     .extension = (its_extension), .text = true, .state_size = sizeof(struct json_state), .use = writer_use_numbers, \

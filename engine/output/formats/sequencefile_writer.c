@@ -53,14 +53,13 @@ static int sequence_open(struct writing *writing, struct error *err)
     return 0;
 }
 
-static int sequence_begin(const struct writing *writing, bool first, struct encoded *out, struct error *err)
+static int sequence_begin(const struct writing *writing, bool, struct encoded *out, struct error *err)
 {
-    (void)first;
     const struct sequence_state *state = writing->state;
     return buffer_append(&out->bytes, &writing->run->memory, state->header, state->header_size, err);
 }
 
-/* Returns the end, or NULL if the Writable cannot hold the cell. Null text or bytes are written as empty. */
+/* Returns the end, or nullptr if the Writable cannot hold the cell. Null text or bytes are written as empty. */
 static char *put_side(char *to, const struct side *side, const struct schema *schema, const struct chunk *chunk,
                       uint32_t row, char *scratch)
 {
@@ -74,15 +73,15 @@ static char *put_side(char *to, const struct side *side, const struct schema *sc
     bool truth;
     switch (writable->form) {
     case FORM_NULL:
-        return cell.size ? NULL : to;
+        return cell.size ? nullptr : to;
     case FORM_BOOLEAN:
-        return typed_boolean(cell, &truth) ? wire_put_big_endian(to, truth, 1) : NULL;
+        return typed_boolean(cell, &truth) ? wire_put_big_endian(to, truth, 1) : nullptr;
     case FORM_INTEGER:
         return typed_integer(cell, type, writable->size, &integer)
                    ? wire_put_big_endian(to, (uint64_t)integer, writable->size)
-                   : NULL;
+                   : nullptr;
     case FORM_REAL:
-        return typed_real(cell, type, writable->size, &bits) ? wire_put_big_endian(to, bits, writable->size) : NULL;
+        return typed_real(cell, type, writable->size, &bits) ? wire_put_big_endian(to, bits, writable->size) : nullptr;
     default:
         cell = side->fields == 1 ? cell_decode(cell, scratch) : cell;
         to = writable->form == FORM_BYTES ? wire_put_big_endian(to, cell.size, 4)
@@ -172,7 +171,7 @@ static enum use sequence_use(const struct type *type)
 
 const struct writer sequencefile_writer = {
     .extension = ".seq",
-    .options = (const char *const[]){"codec", NULL},
+    .options = (const char *const[]){"codec", nullptr},
     .codec_names = hadoop_codec_names,
     .codecs = hadoop_codecs,
     .state_size = sizeof(struct sequence_state),

@@ -12,7 +12,7 @@ static int blamed(const struct database *db, int status, struct error *err)
 
 static int execute_if_any(struct database *db, const char *sql, struct error *err)
 {
-    return sql ? database_execute(db, sql, NULL, err) : 0;
+    return sql ? database_execute(db, sql, nullptr, err) : 0;
 }
 
 static int start_session(struct database *db, struct error *err)
@@ -30,14 +30,14 @@ struct database *database_open(const struct connection *connection, struct run *
     struct database *db = calloc(1, ops->size);
     if (!db) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *db = (struct database){
         .ops = ops, .connection = connection, .dialect = ops->dialect, .run = run, .writing = writing};
     if (start_session(db, err) == 0)
         return db;
     database_close(db);
-    return NULL;
+    return nullptr;
 }
 
 void database_close(struct database *db)
@@ -92,7 +92,7 @@ int database_fetch(struct database *db, const char *sql, uint32_t width, struct 
         return -1;
     int status = db->ops->fetch(db, sql, sink, err) < 0 ? -1 : row_sink_flush(sink, err);
     chunk_free(sink->chunk);
-    sink->chunk = NULL;
+    sink->chunk = nullptr;
     return blamed(db, status, err);
 }
 
@@ -126,7 +126,7 @@ static int take_answer(struct row_sink *sink, struct error *err)
             return -1;
         struct span value = cell_decode(cell, copy);
         memmove(copy, value.data, value.size);
-        answer->values[answer->count++] = cell.size ? copy : NULL;
+        answer->values[answer->count++] = cell.size ? copy : nullptr;
         at += cell.size + 1;
     }
     return 0;
@@ -134,7 +134,7 @@ static int take_answer(struct row_sink *sink, struct error *err)
 
 int database_ask(struct database *db, const char *sql, uint32_t width, struct answer *out, struct error *err)
 {
-    *out = (struct answer){0};
+    *out = (struct answer){};
     struct answering answering = {{.take = take_answer}, &db->pad.arena, out};
     return database_fetch(db, sql, width, &answering.sink, err);
 }
@@ -143,7 +143,7 @@ int database_table(struct database *db, const char *table, struct db_columns *ou
 {
     if (database_describe(db, pad_printf(&db->pad, "SELECT * FROM %s WHERE 1 = 0", table), out, err) == 0)
         return 0;
-    *out = (struct db_columns){0};
+    *out = (struct db_columns){};
     return err->code == ENOENT ? 0 : -1;
 }
 
@@ -163,7 +163,7 @@ void database_tidy(const struct connection *connection, struct run *failed, cons
         return;
     struct database *db = database_open(&after.connection, &after.run, true, &ignored);
     if (db)
-        database_execute(db, sql, NULL, &ignored);
+        database_execute(db, sql, nullptr, &ignored);
     database_close(db);
     run_close(&after.run);
 }
@@ -177,7 +177,7 @@ int row_sink_flush(struct row_sink *sink, struct error *err)
     if (run_check(chunk->run, err) < 0 || (chunk->rows && sink->take(sink, err) < 0))
         return -1;
     chunk->size = chunk->rows = 0;
-    chunk->bounds = NULL;
+    chunk->bounds = nullptr;
     return 0;
 }
 

@@ -22,8 +22,8 @@ enum { HELD_INTEGER = 1, HELD_REAL = 2, HELD_TEXT = 4, HELD_BLOB = 8 };
 /* Where fetched rows go. A connector adds a row to the chunk, and then calls row_sink_advance. */
 struct row_sink {
     struct chunk *chunk;
-    const struct db_column *columns; /* as described; NULL to have every value as the server prints it */
-    uint8_t *held;                   /* for each column, or NULL */
+    const struct db_column *columns; /* as described; nullptr to have every value as the server prints it */
+    uint8_t *held;                   /* for each column, or nullptr */
     int (*take)(struct row_sink *sink, struct error *err); /* borrows the chunk */
 };
 
@@ -38,12 +38,12 @@ enum bytes_spelling { BYTES_RAW, BYTES_HEX, BYTES_BACKSLASH_HEX, BYTES_BASE64 };
 
 struct database_ops {
     size_t size;                   /* of the connector's struct, which starts zeroed */
-    const struct dialect *dialect; /* NULL if `connect` finds it out */
+    const struct dialect *dialect; /* nullptr if `connect` finds it out */
     enum bytes_spelling bytes;
     int (*connect)(struct database *db, struct error *err);
     void (*disconnect)(struct database *db); /* called even if `connect` failed */
     int (*begin)(struct database *db, struct error *err);
-    int (*commit)(struct database *db, struct error *err); /* NULL: the statement COMMIT */
+    int (*commit)(struct database *db, struct error *err); /* nullptr: the statement COMMIT */
     /* *rows is the number that the statement matched or added, or UINT64_MAX if the server does not tell. */
     int (*execute)(struct database *db, const char *sql, uint64_t *rows, struct error *err);
     /* A query's columns, without fetching its rows. Fails with ENOENT if a table is missing. */
@@ -51,8 +51,8 @@ struct database_ops {
     int (*fetch)(struct database *db, const char *sql, struct row_sink *sink, struct error *err);
     /* Fails if the server warns of a changed value. *confirmed is the number of rows that it says it took. */
     int (*load)(struct database *db, const struct load *load, uint64_t *confirmed, struct error *err);
-    /* Has reading sessions, of which only the first has been used, see the same rows. `table` is quoted, or NULL for
-     * a query. Returns 1, or 0 if the first must read alone. NULL if it always must. */
+    /* Has reading sessions, of which only the first has been used, see the same rows. `table` is quoted, or nullptr for
+     * a query. Returns 1, or 0 if the first must read alone. nullptr if it always must. */
     int (*share)(struct database **team, unsigned count, const char *table, struct error *err);
 };
 
@@ -65,7 +65,7 @@ void database_close(struct database *db);
 /* These call the connector, once they know that the pad was not exhausted. Errors name the connection. */
 int database_begin(struct database *db, struct error *err);
 int database_commit(struct database *db, struct error *err);
-/* `rows` may be NULL. */
+/* `rows` may be nullptr. */
 int database_execute(struct database *db, const char *sql, uint64_t *rows, struct error *err);
 int database_describe(struct database *db, const char *sql, struct db_columns *out, struct error *err);
 /* Provides the sink's chunk, and has it take the last rows too. */
@@ -74,7 +74,7 @@ int database_fetch(struct database *db, const char *sql, uint32_t width, struct 
 int database_load(struct database *db, const struct load *load, struct error *err);
 
 #define ANSWER_MAX_VALUES 256
-struct answer { /* the first values of a small result, row by row; NULL is null */
+struct answer { /* the first values of a small result, row by row; nullptr is null */
     const char *values[ANSWER_MAX_VALUES];
     size_t count;
 };

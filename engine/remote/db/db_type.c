@@ -52,7 +52,7 @@ struct db_type db_type_parse(const char *declared)
     struct db_type type = db_type_of(kind_named(declared, (size_t)(bracket - declared)));
     if (*bracket && (type.kind == DB_TEXT || type.kind == DB_DECIMAL)) {
         char *end;
-        long length = strtol(bracket + 1, &end, 10), scale = *end == ',' ? strtol(end + 1, NULL, 10) : 0;
+        long length = strtol(bracket + 1, &end, 10), scale = *end == ',' ? strtol(end + 1, nullptr, 10) : 0;
         if (length > 0 && length < DB_UNLIMITED && scale >= 0 && scale <= length) {
             type.length = (int32_t)length;
             type.scale = type.kind == DB_DECIMAL ? (int32_t)scale : DB_UNLIMITED;
@@ -121,7 +121,7 @@ struct db_type db_type_from_engine(const struct type *type)
 
 const struct db_column *db_columns_find(const struct db_columns *columns, const char *name, struct error *err)
 {
-    const struct db_column *alike = NULL;
+    const struct db_column *alike = nullptr;
     struct nearest nearest = {.typed = name};
     for (const struct db_column *column = columns->items; column < columns->items + columns->count; column++) {
         if (strcmp(column->name, name) == 0)

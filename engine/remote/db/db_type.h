@@ -56,7 +56,7 @@ static inline struct db_type db_type_of(enum db_kind kind)
 
 /* Reads a type as SQL spells it, such as NUMERIC(30,2). An unknown one is DB_ANY. */
 struct db_type db_type_parse(const char *declared);
-/* What a column of SQLite so declared (perhaps NULL) is expected to give, or does with what is written to it. */
+/* What a column of SQLite so declared (perhaps nullptr) is expected to give, or does with what is written to it. */
 struct db_type db_type_in_sqlite(const char *declared, bool writing);
 /* How the engine reads such a column's values. */
 struct type db_type_to_engine(const struct db_type *type);

@@ -12,9 +12,9 @@ const struct dialect postgres_dialect = {
               [DB_REAL] = {.plain = "REAL"},
               [DB_DOUBLE] = {.plain = "DOUBLE PRECISION"},
               [DB_DATE] = {.plain = "DATE"},
-              [DB_TIMESTAMP] = {"TIMESTAMP", NULL, 6},
-              [DB_ZONED] = {"TIMESTAMP WITH TIME ZONE", NULL, 6},
-              [DB_TIME] = {"TIME", NULL, 6},
+              [DB_TIMESTAMP] = {"TIMESTAMP", nullptr, 6},
+              [DB_ZONED] = {"TIMESTAMP WITH TIME ZONE", nullptr, 6},
+              [DB_TIME] = {"TIME", nullptr, 6},
               [DB_INTERVAL] = {.plain = "INTERVAL"},
               [DB_BOOLEAN] = {.plain = "BOOLEAN"},
               [DB_BINARY] = {.plain = "BYTEA"},
@@ -40,11 +40,11 @@ const struct dialect mysql_dialect = {
     .quote = '`',
     .types = {[DB_TEXT] = {"LONGTEXT", "VARCHAR", 768},
               [DB_INTEGER] = {.plain = "BIGINT"},
-              [DB_DECIMAL] = {NULL, "DECIMAL", 65},
+              [DB_DECIMAL] = {nullptr, "DECIMAL", 65},
               [DB_DOUBLE] = {.plain = "DOUBLE"},
               [DB_DATE] = {.plain = "DATE"},
-              [DB_INSTANT] = {"DATETIME(6)", NULL, 6},
-              [DB_TIME] = {"TIME(6)", NULL, 6},
+              [DB_INSTANT] = {"DATETIME(6)", nullptr, 6},
+              [DB_TIME] = {"TIME(6)", nullptr, 6},
               [DB_BOOLEAN] = {.plain = "BOOLEAN"},
               [DB_BINARY] = {"LONGBLOB", "VARBINARY", 3072}},
     .most_scale = 30,
@@ -71,8 +71,8 @@ const struct dialect sqlite_dialect = {
               [DB_INTEGER] = {.plain = "INTEGER"},
               [DB_DOUBLE] = {.plain = "REAL"},
               [DB_DATE] = {.plain = "DATE"},
-              [DB_TIMESTAMP] = {"TIMESTAMP", NULL, 9},
-              [DB_ZONED] = {"TIMESTAMP", NULL, 9},
+              [DB_TIMESTAMP] = {"TIMESTAMP", nullptr, 9},
+              [DB_ZONED] = {"TIMESTAMP", nullptr, 9},
               [DB_BOOLEAN] = {.plain = "BOOLEAN"},
               [DB_BINARY] = {.plain = "BLOB"}},
     .transactional_ddl = true,
@@ -82,7 +82,7 @@ const struct dialect sqlite_dialect = {
 
 static void split_at_dots(struct table_name *out, struct pad *pad, const char *text)
 {
-    struct table_name split = {0};
+    struct table_name split = {};
     for (const char *part = text, *end; split.count < COUNT_OF(split.parts); part = end + 1) {
         if ((end = strchrnul(part, '.')) == part)
             return;
@@ -143,7 +143,7 @@ static const char *string_literal(const struct dialect *dialect, struct pad *pad
         return pad_printf(pad, "%s%s", ascii || dialect->family != DIALECT_OTHER ? "" : "N",
                           pad_quote(pad, text, '\''));
     if (dialect->family == DIALECT_OTHER)
-        return NULL;
+        return nullptr;
     phrase_add(&phrase, dialect->family == DIALECT_MYSQL ? "_utf8mb4 X'" : "E'");
     for (const char *at = text; *at; at++)
         phrase_add(&phrase, dialect->family == DIALECT_MYSQL ? "%02X" : "\\x%02X", (unsigned char)*at);

@@ -18,12 +18,12 @@ struct dialect {
         int32_t most;      /* the greatest length; for a time, the digits of its seconds */
     } types[DB_KIND_COUNT];
     int32_t most_scale;
-    const char *length_unit; /* stands after the length of text; may be NULL */
+    const char *length_unit; /* stands after the length of text; may be nullptr */
     bool sizes_text;         /* `plain` text is a large object, to be used only where `sized` is too short */
     const char *table_options;
     bool transactional_ddl;
 
-    /* Statements, each of which may be NULL. The last three take a schema (or NULL) and a table, as literals. */
+    /* Statements, each of which may be nullptr. The last three take a schema (or nullptr) and a table, as literals. */
     const char *setup, *write_setup, *read_only;
     const char *horizon;     /* the oldest transaction that is open, and the next to start, as numbers */
     const char *primary_key; /* its columns' names */
@@ -48,10 +48,10 @@ const char *dialect_table(const struct dialect *dialect, struct pad *pad, const 
 /* Fills in one of the statements above that ask about a table. */
 const char *dialect_ask(const struct dialect *dialect, struct pad *pad, const char *question,
                         const struct table_name *table);
-/* A value as a literal that compares with a column of this kind. NULL if it cannot be written safely. */
+/* A value as a literal that compares with a column of this kind. nullptr if it cannot be written safely. */
 const char *dialect_literal(const struct dialect *dialect, struct pad *pad, const char *value, enum db_kind kind,
                             struct error *err);
-/* A user's query with each ? replaced by the next of `params`, a list or NULL. It must be one query that reads. */
+/* A user's query with each ? replaced by the next of `params`, a list or nullptr. It must be one query that reads. */
 const char *dialect_query(const struct dialect *dialect, struct pad *pad, const char *query, const json_t *params,
                           struct error *err);
 #endif

@@ -19,12 +19,12 @@
     X(mysql_stmt_errno) X(mysql_stmt_error) X(mysql_stmt_init) X(mysql_stmt_prepare) X(mysql_stmt_result_metadata) \
     X(mysql_thread_id) X(mysql_use_result) X(mysql_warning_count) X(mariadb_cancel)
 static struct { MY_FUNCTIONS(LIBRARY_MEMBER) } my;
-static const char *const my_names[] = {MY_FUNCTIONS(LIBRARY_NAME) NULL};
+static const char *const my_names[] = {MY_FUNCTIONS(LIBRARY_NAME) nullptr};
 /* clang-format on */
 
-static void prepare_library(void)
+static void prepare_library()
 {
-    my.mysql_server_init(0, NULL, NULL);
+    my.mysql_server_init(0, nullptr, nullptr);
 }
 
 static struct library libmariadb = {"libmariadb.so.3", "libmariadb3", my_names, &my, prepare_library, false};
@@ -36,14 +36,14 @@ struct mysql {
     bool interrupted; /* by us, for the reason in `why`, so the server may still be at work */
     struct error why;
 
-    const struct row_file *rows; /* those of the load under way, or NULL */
+    const struct row_file *rows; /* those of the load under way, or nullptr */
     uint64_t next_block;
     struct buffer text; /* the block being sent */
     size_t sent;
 };
 
 /* The library's wait takes no context, so each call names its session first. */
-static _Thread_local struct mysql *calling;
+static thread_local struct mysql *calling;
 
 static MYSQL *enter(struct database *db)
 {
@@ -51,9 +51,8 @@ static MYSQL *enter(struct database *db)
     return calling->link;
 }
 
-static int await_socket(my_socket fd, my_bool reading, int milliseconds)
+static int await_socket(my_socket fd, my_bool reading, int)
 {
-    (void)milliseconds;
     struct mysql *session = calling;
     const struct connection *connection = session->db.connection;
     int seconds = session->id ? connection->timeout : connection->connect_timeout;
@@ -79,9 +78,8 @@ static int failed(struct database *db, struct error *err)
 }
 
 /* The server names the file that it wants. The name is ignored: it gets the rows of a pending load, or nothing. */
-static int infile_open(void **state, const char *name, void *session)
+static int infile_open(void **state, const char *, void *session)
 {
-    (void)name;
     *state = session;
     return ((struct mysql *)session)->rows ? 0 : 1;
 }
@@ -121,14 +119,12 @@ static int infile_read(void *state, char *to, unsigned room)
     return (int)size;
 }
 
-static void infile_close(void *state)
+static void infile_close(void *)
 {
-    (void)state;
 }
 
-static int infile_error(void *state, char *message, unsigned room)
+static int infile_error(void *, char *message, unsigned room)
 {
-    (void)state;
     snprintf(message, room, "the server asked for a file, and there is none to send");
     return CR_UNKNOWN_ERROR;
 }
@@ -164,10 +160,10 @@ static int session_connect(struct database *db, struct error *err)
     const char *name = connection->path + (connection->path[0] == '/');
     if (library_load(&libmariadb, err) < 0)
         return -1;
-    if (!(session->link = my.mysql_init(NULL)))
+    if (!(session->link = my.mysql_init(nullptr)))
         return error_no_memory(err);
     set_options(db, session->link);
-    if (!my.mysql_real_connect(enter(db), host, connection->user, connection->password, name[0] ? name : NULL,
+    if (!my.mysql_real_connect(enter(db), host, connection->user, connection->password, name[0] ? name : nullptr,
                                (unsigned)connection->port, connection->socket, CLIENT_FOUND_ROWS))
         return failed(db, err);
     session->id = my.mysql_thread_id(session->link);
@@ -177,7 +173,7 @@ static int session_connect(struct database *db, struct error *err)
 /* A statement goes on after its client has left, so one that we broke off is ended from another session. */
 static void session_disconnect(struct database *db)
 {
-    static _Thread_local bool ending;
+    static thread_local bool ending;
     struct mysql *session = (struct mysql *)db;
     if (session->link)
         my.mysql_close(enter(db));
@@ -199,7 +195,7 @@ static int session_execute(struct database *db, const char *sql, uint64_t *rows,
 
 static int session_begin(struct database *db, struct error *err)
 {
-    return session_execute(db, "SET autocommit = 0", &(uint64_t){0}, err);
+    return session_execute(db, "SET autocommit = 0", &(uint64_t){}, err);
 }
 
 static struct db_type string_type(const MYSQL_FIELD *field)
@@ -255,7 +251,7 @@ static int session_describe(struct database *db, const char *sql, struct db_colu
     MYSQL_STMT *statement = my.mysql_stmt_init(enter(db));
     if (!statement)
         return failed(db, err);
-    MYSQL_RES *result = NULL;
+    MYSQL_RES *result = nullptr;
     int status = 0;
     if (my.mysql_stmt_prepare(statement, sql, strlen(sql)) != 0)
         status = report(db, my.mysql_stmt_errno(statement), my.mysql_stmt_error(statement), err);
@@ -314,7 +310,8 @@ static int receive_rows(struct database *db, MYSQL_RES *result, struct row_sink 
 
 static int session_fetch(struct database *db, const char *sql, struct row_sink *sink, struct error *err)
 {
-    MYSQL_RES *result = my.mysql_real_query(enter(db), sql, strlen(sql)) == 0 ? my.mysql_use_result(enter(db)) : NULL;
+    MYSQL_RES *result =
+        my.mysql_real_query(enter(db), sql, strlen(sql)) == 0 ? my.mysql_use_result(enter(db)) : nullptr;
     if (!result)
         return my.mysql_errno(enter(db)) ? failed(db, err) : row_sink_expect(sink, 0, err);
     int status = receive_rows(db, result, sink, err);
@@ -353,7 +350,7 @@ static int session_load(struct database *db, const struct load *load, uint64_t *
     session->rows = load->rows;
     session->next_block = 0;
     int status = pad_check(&db->pad, err) < 0 ? -1 : session_execute(db, sql, confirmed, err);
-    session->rows = NULL;
+    session->rows = nullptr;
     if (status < 0 || session->interrupted)
         return status < 0 ? -1 : failed(db, err);
     if (my.mysql_warning_count(enter(db)) == 0)
@@ -374,10 +371,11 @@ static int session_share(struct database **team, unsigned count, const char *tab
     struct database *holder = database_open(team[0]->connection, team[0]->run, false, err);
     if (!holder)
         return -1;
-    int status = database_execute(holder, "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1", NULL, err) == 0 &&
-                 database_execute(holder, pad_printf(&holder->pad, "LOCK TABLES %s READ", table), NULL, err) == 0;
+    int status =
+        database_execute(holder, "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1", nullptr, err) == 0 &&
+        database_execute(holder, pad_printf(&holder->pad, "LOCK TABLES %s READ", table), nullptr, err) == 0;
     for (unsigned i = 0; status > 0 && i < count; i++)
-        if (database_execute(team[i], "START TRANSACTION WITH CONSISTENT SNAPSHOT", NULL, err) < 0)
+        if (database_execute(team[i], "START TRANSACTION WITH CONSISTENT SNAPSHOT", nullptr, err) < 0)
             status = -1;
     database_close(holder);
     return status;

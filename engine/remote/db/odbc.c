@@ -64,9 +64,8 @@ static int call(struct database *db, struct request *request, struct error *err)
     return -1;
 }
 
-static int take_facts(struct odbc *session, uint64_t count, void *context, struct error *err)
+static int take_facts(struct odbc *session, uint64_t, void *, struct error *)
 {
-    (void)count, (void)context, (void)err;
     memcpy(&session->facts, session->wire.body.data, MIN(session->wire.body.size, sizeof session->facts));
     return 0;
 }
@@ -93,7 +92,7 @@ static const struct dialect *choose_dialect(struct odbc *session)
     for (enum db_kind kind = 0; kind < DB_KIND_COUNT; kind++) {
         const struct driver_type *plain = &facts->types[kind][0], *sized = &facts->types[kind][1];
         dialect->types[kind] =
-            (struct type_name){plain->name[0] ? plain->name : NULL, sized->name[0] ? sized->name : NULL,
+            (struct type_name){plain->name[0] ? plain->name : nullptr, sized->name[0] ? sized->name : nullptr,
                                sized->name[0] ? sized->most : plain->most};
     }
     return dialect;
@@ -124,7 +123,7 @@ static const char *connection_string(struct database *db)
 
 static int session_connect(struct database *db, struct error *err)
 {
-    static char *const words[] = {"rowfs", ODBC_HOST_COMMAND, NULL};
+    static char *const words[] = {"rowfs", ODBC_HOST_COMMAND, nullptr};
     struct odbc *session = (struct odbc *)db;
     struct child_command command = {.program = "/proc/self/exe", .words = words, .directory = db->connection->base_dir};
     if (child_start(&session->host, &command, err) < 0)
@@ -186,7 +185,7 @@ static int take_column(struct odbc *session, uint64_t count, void *context, stru
 
 static int session_describe(struct database *db, const char *sql, struct db_columns *out, struct error *err)
 {
-    *out = (struct db_columns){0};
+    *out = (struct db_columns){};
     return call(db, &(struct request){REQUEST_DESCRIBE, span_of(sql), db->writing, take_column, out}, err);
 }
 
@@ -246,9 +245,8 @@ static int session_load(struct database *db, const struct load *load, uint64_t *
 }
 
 /* ODBC cannot share a snapshot. A server that is known to have them is read by one session, to get one. */
-static int session_share(struct database **team, unsigned count, const char *table, struct error *err)
+static int session_share(struct database **team, unsigned, const char *, struct error *)
 {
-    (void)count, (void)table, (void)err;
     return team[0]->dialect->family == DIALECT_OTHER;
 }
 

@@ -11,7 +11,7 @@
 #include "engine/remote/connection.h"
 
 struct odbc_functions odbc;
-static const char *const odbc_names[] = {ODBC_FUNCTIONS(LIBRARY_NAME) NULL};
+static const char *const odbc_names[] = {ODBC_FUNCTIONS(LIBRARY_NAME) nullptr};
 static struct library libodbc = {
     .soname = "libodbc.so.2", .package = "libodbc2", .names = odbc_names, .functions = &odbc};
 
@@ -20,8 +20,8 @@ int host_check(SQLRETURN result, SQLSMALLINT handle_type, SQLHANDLE handle, stru
     if (SQL_SUCCEEDED(result))
         return 0;
     char state[6] = "", message[sizeof err->message] = "the ODBC driver failed and gave no reason";
-    odbc.SQLGetDiagRec(handle_type, handle, 1, (SQLCHAR *)state, &(SQLINTEGER){0}, (SQLCHAR *)message, sizeof message,
-                       &(SQLSMALLINT){0});
+    odbc.SQLGetDiagRec(handle_type, handle, 1, (SQLCHAR *)state, &(SQLINTEGER){}, (SQLCHAR *)message, sizeof message,
+                       &(SQLSMALLINT){});
     bool missing = strcmp(state, "42S02") == 0 || strcmp(state, "42P01") == 0 || strstr(message, "no such table");
     return error_set(err, missing ? ENOENT : strncmp(state, "08", 2) == 0 ? ECONNRESET : EIO, "%s", message);
 }
@@ -40,7 +40,7 @@ static void drop_statement(struct host *host)
 {
     if (host->statement)
         odbc.SQLFreeHandle(SQL_HANDLE_STMT, host->statement);
-    host->statement = NULL;
+    host->statement = nullptr;
 }
 
 static int new_statement(struct host *host, struct error *err)
@@ -58,20 +58,20 @@ static int connect_driver(struct host *host, struct error *err)
 {
     if (library_load(&libodbc, err) < 0)
         return -1;
-    if (!SQL_SUCCEEDED(odbc.SQLAllocHandle(SQL_HANDLE_ENV, NULL, &host->environment)) ||
+    if (!SQL_SUCCEEDED(odbc.SQLAllocHandle(SQL_HANDLE_ENV, nullptr, &host->environment)) ||
         !SQL_SUCCEEDED(odbc.SQLSetEnvAttr(host->environment, SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0)) ||
         !SQL_SUCCEEDED(odbc.SQLAllocHandle(SQL_HANDLE_DBC, host->environment, &host->link)))
         return error_set(err, EIO, "cannot start the ODBC driver manager");
-    SQLRETURN result =
-        odbc.SQLDriverConnect(host->link, NULL, request_text(host), SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT);
+    SQLRETURN result = odbc.SQLDriverConnect(host->link, nullptr, request_text(host), SQL_NTS, nullptr, 0, nullptr,
+                                             SQL_DRIVER_NOPROMPT);
     if (link_step(host, result, err) < 0)
         return -1;
 
     struct driver_facts *facts = &host->facts;
     SQLUSMALLINT transactions = SQL_TC_NONE;
-    odbc.SQLGetInfo(host->link, SQL_DBMS_NAME, facts->server, sizeof facts->server, &(SQLSMALLINT){0});
-    odbc.SQLGetInfo(host->link, SQL_IDENTIFIER_QUOTE_CHAR, facts->quote, sizeof facts->quote, &(SQLSMALLINT){0});
-    odbc.SQLGetInfo(host->link, SQL_TXN_CAPABLE, &transactions, sizeof transactions, &(SQLSMALLINT){0});
+    odbc.SQLGetInfo(host->link, SQL_DBMS_NAME, facts->server, sizeof facts->server, &(SQLSMALLINT){});
+    odbc.SQLGetInfo(host->link, SQL_IDENTIFIER_QUOTE_CHAR, facts->quote, sizeof facts->quote, &(SQLSMALLINT){});
+    odbc.SQLGetInfo(host->link, SQL_TXN_CAPABLE, &transactions, sizeof transactions, &(SQLSMALLINT){});
     facts->transactions = transactions != SQL_TC_NONE;
     facts->transactional_ddl = transactions == SQL_TC_ALL;
     if (new_statement(host, err) < 0)
@@ -126,7 +126,7 @@ static int describe(struct host *host, bool writing, struct error *err)
                        host_step(host, odbc.SQLNumResultCols(host->statement, &count), err) < 0))
         return -1;
     for (SQLUSMALLINT number = 1; number <= count; number++) {
-        struct driver_column column = {0};
+        struct driver_column column = {};
         if (host_column(host, number, writing, &column, err) < 0 ||
             wire_send(&host->wire, ANSWER_PART, (uint64_t)count, &column, sizeof column, err) < 0)
             return -1;
@@ -179,15 +179,14 @@ static int serve(struct host *host, struct message *request, struct error *err)
 }
 
 /* So that a driver which hangs does not outlive a daemon that was killed. */
-static void *end_with_session(void *unused)
+static void *end_with_session(void *)
 {
-    (void)unused;
     while (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLRDHUP}, 1, -1) < 0 && errno == EINTR)
         continue;
     _exit(0);
 }
 
-int odbc_host_main(void)
+int odbc_host_main()
 {
     struct budget budget = {.limit = GIB};
     struct run_control control = {.budget = &budget};
@@ -200,11 +199,11 @@ int odbc_host_main(void)
     setlocale(LC_CTYPE, "C.UTF-8");
     setenv("LC_ALL", "C.UTF-8", true);
     setenv("NLS_LANG", "AMERICAN_AMERICA.AL32UTF8", true);
-    if (run_open(&run, &control, &err) < 0 || pthread_create(&watcher, NULL, end_with_session, NULL) != 0)
+    if (run_open(&run, &control, &err) < 0 || pthread_create(&watcher, nullptr, end_with_session, nullptr) != 0)
         return 1;
     struct host host = {.wire = {.fd = STDIN_FILENO, .run = &run, .timeout = INT32_MAX}};
     for (struct message request; wire_receive(&host.wire, &request, &err) == 0;) {
-        struct error failure = {0};
+        struct error failure = {};
         bool done = serve(&host, &request, &failure) == 0;
         if (wire_send(&host.wire, done ? ANSWER_DONE : ANSWER_FAILED, request.count, &failure,
                       done ? 0 : sizeof failure, &err) < 0)

@@ -38,7 +38,7 @@ static int read_row(struct host *host, struct chunk *chunk, struct buffer *buffe
         struct span value = {buffer->data, buffer->size};
         if (present > 0 && host->types[i].kind == DB_BOOLEAN && value.size == 1)
             value = span_of(strchr("1t", value.data[0]) ? "true" : "false");
-        char *to = present < 0 ? NULL : chunk_reserve(chunk, CELL_BOUND(value.size) + 1, err);
+        char *to = present < 0 ? nullptr : chunk_reserve(chunk, CELL_BOUND(value.size) + 1, err);
         if (!to)
             return -1;
         if (present)
@@ -73,7 +73,7 @@ int host_send_rows(struct host *host, struct error *err)
         return -1;
     if ((uint32_t)width != host->width)
         return error_set(err, EINVAL, "the query gives %d columns where %u were expected", width, host->width);
-    struct buffer buffer = {0};
+    struct buffer buffer = {};
     struct chunk *chunk = chunk_new(host->wire.run, 0, host->width, CHUNK_BYTES, err);
     int status = chunk ? send_all(host, chunk, &buffer, err) : -1;
     chunk_free(chunk);
@@ -145,7 +145,7 @@ static bool set_batch_rows(struct host *host, uint32_t rows)
 {
     SQLULEN taken = 0;
     odbc.SQLSetStmtAttr(host->statement, SQL_ATTR_PARAMSET_SIZE, as_attribute(rows), 0);
-    odbc.SQLGetStmtAttr(host->statement, SQL_ATTR_PARAMSET_SIZE, &taken, sizeof taken, NULL);
+    odbc.SQLGetStmtAttr(host->statement, SQL_ATTR_PARAMSET_SIZE, &taken, sizeof taken, nullptr);
     return taken == rows;
 }
 

@@ -34,7 +34,7 @@ static const struct {
 static int32_t integer_at(struct host *host, SQLUSMALLINT column)
 {
     SQLINTEGER value = 0;
-    odbc.SQLGetData(host->statement, column, SQL_C_SLONG, &value, sizeof value, &(SQLLEN){0});
+    odbc.SQLGetData(host->statement, column, SQL_C_SLONG, &value, sizeof value, &(SQLLEN){});
     return value;
 }
 
@@ -42,12 +42,12 @@ void host_learn_type_names(struct host *host)
 {
     enum { TYPE_NAME = 1, DATA_TYPE, COLUMN_SIZE }; /* columns of the result */
     enum { WHOLE_SECONDS = sizeof "YYYY-MM-DD HH:MM:SS." - 1 };
-    size_t chosen[DB_KIND_COUNT][2] = {{0}}; /* a row of `codes`, from 1 */
+    size_t chosen[DB_KIND_COUNT][2] = {{}}; /* a row of `codes`, from 1 */
     if (!SQL_SUCCEEDED(odbc.SQLGetTypeInfo(host->statement, SQL_ALL_TYPES)))
         return;
     while (SQL_SUCCEEDED(odbc.SQLFetch(host->statement))) { /* each code's closest type comes first */
-        struct driver_type type = {0};
-        odbc.SQLGetData(host->statement, TYPE_NAME, SQL_C_CHAR, type.name, sizeof type.name, &(SQLLEN){0});
+        struct driver_type type = {};
+        odbc.SQLGetData(host->statement, TYPE_NAME, SQL_C_CHAR, type.name, sizeof type.name, &(SQLLEN){});
         int32_t code = integer_at(host, DATA_TYPE);
         type.most = integer_at(host, COLUMN_SIZE);
         if (code == SQL_TYPE_TIMESTAMP)
@@ -97,7 +97,7 @@ static void correct_postgres(struct db_type *type, const char *name)
 static bool is_unsigned(struct host *host, SQLUSMALLINT number)
 {
     SQLLEN answer = SQL_FALSE;
-    odbc.SQLColAttribute(host->statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &answer);
+    odbc.SQLColAttribute(host->statement, number, SQL_DESC_UNSIGNED, nullptr, 0, nullptr, &answer);
     return answer == SQL_TRUE;
 }
 
@@ -107,10 +107,10 @@ int host_column(struct host *host, SQLUSMALLINT number, bool writing, struct dri
     SQLULEN size;
     char name[64] = "";
     SQLRETURN result = odbc.SQLDescribeCol(host->statement, number, (SQLCHAR *)out->name, sizeof out->name,
-                                           &(SQLSMALLINT){0}, &code, &size, &decimals, &(SQLSMALLINT){0});
+                                           &(SQLSMALLINT){}, &code, &size, &decimals, &(SQLSMALLINT){});
     if (host_step(host, result, err) < 0)
         return -1;
-    odbc.SQLColAttribute(host->statement, number, SQL_DESC_TYPE_NAME, name, sizeof name, &(SQLSMALLINT){0}, NULL);
+    odbc.SQLColAttribute(host->statement, number, SQL_DESC_TYPE_NAME, name, sizeof name, &(SQLSMALLINT){}, nullptr);
     out->type = type_of(code, size, decimals);
     if (code == SQL_BIGINT && is_unsigned(host, number))
         out->type = (struct db_type){DB_DECIMAL, DB_UNSIGNED_DIGITS, 0, DB_EXACT};

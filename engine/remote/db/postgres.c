@@ -14,7 +14,7 @@
     X(PQnfields) X(PQputCopyData) X(PQputCopyEnd) X(PQresultErrorField) X(PQresultStatus) X(PQsendDescribePrepared) \
     X(PQsendPrepare) X(PQsendQueryParams) X(PQsetNoticeProcessor) X(PQsetnonblocking) X(PQsocket) X(PQstatus)
 static struct { PQ_FUNCTIONS(LIBRARY_MEMBER) } pq;
-static const char *const pq_names[] = {PQ_FUNCTIONS(LIBRARY_NAME) NULL};
+static const char *const pq_names[] = {PQ_FUNCTIONS(LIBRARY_NAME) nullptr};
 /* clang-format on */
 static struct library libpq = {.soname = "libpq.so.5", .package = "libpq5", .names = pq_names, .functions = &pq};
 
@@ -76,9 +76,9 @@ static int next_result(struct database *db, PGresult **out, struct error *err)
 /* The outcome of the command under way, for the caller to clear: its end, or the start of its COPY. */
 static PGresult *outcome(struct database *db, struct error *err)
 {
-    PGresult *result = NULL, *end = NULL;
+    PGresult *result = nullptr, *end = nullptr;
     if (next_result(db, &result, err) < 0)
-        return NULL;
+        return nullptr;
     ExecStatusType status = pq.PQresultStatus(result);
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT)
         return result;
@@ -89,15 +89,15 @@ static PGresult *outcome(struct database *db, struct error *err)
     else if (ready)
         return result;
     pq.PQclear(result);
-    return NULL;
+    return nullptr;
 }
 
 /* The extended protocol takes one statement only. */
 static PGresult *submit(struct database *db, const char *sql, struct error *err)
 {
     if (pad_check(&db->pad, err) < 0 ||
-        send_queued(db, pq.PQsendQueryParams(link_of(db), sql, 0, NULL, NULL, NULL, NULL, 0), err) < 0)
-        return NULL;
+        send_queued(db, pq.PQsendQueryParams(link_of(db), sql, 0, nullptr, nullptr, nullptr, nullptr, 0), err) < 0)
+        return nullptr;
     return outcome(db, err);
 }
 
@@ -106,7 +106,7 @@ static int count_rows(PGresult *result, uint64_t *rows)
     if (!result)
         return -1;
     if (rows)
-        *rows = strtoull(pq.PQcmdTuples(result), NULL, 10);
+        *rows = strtoull(pq.PQcmdTuples(result), nullptr, 10);
     pq.PQclear(result);
     return 0;
 }
@@ -116,22 +116,21 @@ static int postgres_execute(struct database *db, const char *sql, uint64_t *rows
     return count_rows(submit(db, sql, err), rows);
 }
 
-static void ignore_notice(void *context, const char *message)
+static void ignore_notice(void *, const char *)
 {
-    (void)context, (void)message;
 }
 
 static int postgres_connect(struct database *db, struct error *err)
 {
     const struct connection *connection = db->connection;
-    const char *const keys[] = {"dbname", "user", "password", "client_encoding", "fallback_application_name", NULL};
-    const char *const values[] = {connection->url, connection->user, connection->password, "UTF8", "rowfs", NULL};
+    const char *const keys[] = {"dbname", "user", "password", "client_encoding", "fallback_application_name", nullptr};
+    const char *const values[] = {connection->url, connection->user, connection->password, "UTF8", "rowfs", nullptr};
     if (library_load(&libpq, err) < 0)
         return -1;
     PGconn *link = ((struct postgres *)db)->link = pq.PQconnectStartParams(keys, values, true);
     if (!link)
         return error_no_memory(err);
-    pq.PQsetNoticeProcessor(link, ignore_notice, NULL);
+    pq.PQsetNoticeProcessor(link, ignore_notice, nullptr);
     for (PostgresPollingStatusType state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;
          state = pq.PQconnectPoll(link)) {
         if (state == PGRES_POLLING_FAILED || pq.PQstatus(link) == CONNECTION_BAD)
@@ -151,7 +150,7 @@ static void postgres_disconnect(struct database *db)
 
 static int postgres_begin(struct database *db, struct error *err)
 {
-    return postgres_execute(db, "BEGIN", NULL, err);
+    return postgres_execute(db, "BEGIN", nullptr, err);
 }
 
 /* The numbers are the fixed OIDs of pg_type. A modifier of lengths counts a header of four bytes. */
@@ -201,8 +200,9 @@ static int32_t inner_scale(Oid oid, int modifier)
 
 static int postgres_describe(struct database *db, const char *sql, struct db_columns *out, struct error *err)
 {
-    if (send_queued(db, pq.PQsendPrepare(link_of(db), "", sql, 0, NULL), err) < 0 ||
-        count_rows(outcome(db, err), NULL) < 0 || send_queued(db, pq.PQsendDescribePrepared(link_of(db), ""), err) < 0)
+    if (send_queued(db, pq.PQsendPrepare(link_of(db), "", sql, 0, nullptr), err) < 0 ||
+        count_rows(outcome(db, err), nullptr) < 0 ||
+        send_queued(db, pq.PQsendDescribePrepared(link_of(db), ""), err) < 0)
         return -1;
     PGresult *result = outcome(db, err);
     int status = result ? database_columns_new(db, (size_t)pq.PQnfields(result), out, err) : -1;
@@ -271,7 +271,7 @@ static int postgres_fetch(struct database *db, const char *sql, struct row_sink 
     PGresult *start = submit(db, pad_printf(&db->pad, "COPY (%s\n) TO STDOUT (FORMAT csv)", sql), err);
     int status = start ? row_sink_expect(sink, (size_t)pq.PQnfields(start), err) : -1;
     pq.PQclear(start);
-    return status < 0 || receive_rows(db, sink, err) < 0 ? -1 : count_rows(outcome(db, err), NULL);
+    return status < 0 || receive_rows(db, sink, err) < 0 ? -1 : count_rows(outcome(db, err), nullptr);
 }
 
 static int send_text(struct database *db, const char *text, size_t size, struct error *err)
@@ -298,15 +298,14 @@ static int postgres_load(struct database *db, const struct load *load, uint64_t 
 {
     const char *names = database_names(db, &load->columns);
     const char *sql = pad_printf(&db->pad, "COPY %s (%s) FROM STDIN (FORMAT csv)", load->table, names);
-    if (postgres_execute(db, sql, NULL, err) < 0 || row_file_each(load->rows, db->run, send_chunk, db, err) < 0 ||
-        send_queued(db, pq.PQputCopyEnd(link_of(db), NULL), err) < 0)
+    if (postgres_execute(db, sql, nullptr, err) < 0 || row_file_each(load->rows, db->run, send_chunk, db, err) < 0 ||
+        send_queued(db, pq.PQputCopyEnd(link_of(db), nullptr), err) < 0)
         return -1;
     return count_rows(outcome(db, err), confirmed);
 }
 
-static int postgres_share(struct database **team, unsigned count, const char *table, struct error *err)
+static int postgres_share(struct database **team, unsigned count, const char *, struct error *err)
 {
-    (void)table;
     struct answer snapshot;
     if (database_ask(team[0], "SELECT pg_export_snapshot()", 1, &snapshot, err) < 0)
         return -1;
@@ -314,11 +313,11 @@ static int postgres_share(struct database **team, unsigned count, const char *ta
         struct pad *pad = &team[i]->pad;
         const char *adopt = pad_printf(pad, "SET TRANSACTION SNAPSHOT %s", pad_quote(pad, snapshot.values[0], '\''));
         /* A scan that the server divides further would give its rows in no fixed order. */
-        if ((i > 0 && database_execute(team[i], adopt, NULL, err) < 0) ||
-            database_execute(team[i], "SET LOCAL max_parallel_workers_per_gather = 0", NULL, err) < 0)
+        if ((i > 0 && database_execute(team[i], adopt, nullptr, err) < 0) ||
+            database_execute(team[i], "SET LOCAL max_parallel_workers_per_gather = 0", nullptr, err) < 0)
             return -1;
     }
-    return snapshot.values[0] != NULL;
+    return snapshot.values[0] != nullptr;
 }
 
 const struct database_ops postgres_ops = {

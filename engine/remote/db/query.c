@@ -11,7 +11,7 @@ static bool is_word_byte(char byte)
     return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || (unsigned char)byte >= 0x80;
 }
 
-/* Each of these returns the end of what starts at `at`, or NULL if that is never closed. */
+/* Each of these returns the end of what starts at `at`, or nullptr if that is never closed. */
 
 static const char *skip_quoted(const char *at, char closer, bool backslashes)
 {
@@ -21,7 +21,7 @@ static const char *skip_quoted(const char *at, char closer, bool backslashes)
         else if (*at == closer)
             return at + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *skip_block_comment(const char *at, bool nests)
@@ -30,7 +30,7 @@ static const char *skip_block_comment(const char *at, bool nests)
     for (size_t depth = 1; depth;) {
         bool opens = nests && at[0] == '/' && at[1] == '*', closes = at[0] == '*' && at[1] == '/';
         if (!*at)
-            return NULL;
+            return nullptr;
         depth += opens - closes;
         at += opens || closes ? 2 : 1;
     }
@@ -49,7 +49,7 @@ static const char *skip_dollars(const char *at)
     for (const char *end = at + length; (end = strchr(end, '$')); end++)
         if (strncmp(end, at, length) == 0)
             return end + length;
-    return NULL;
+    return nullptr;
 }
 
 /* Returns `at` itself if no space or comment starts there. */
@@ -108,7 +108,7 @@ static const char *param_literal(const struct dialect *dialect, struct pad *pad,
 static const char *refuse(const char *why, struct error *err)
 {
     error_set(err, EINVAL, "%s", why);
-    return NULL;
+    return nullptr;
 }
 
 const char *dialect_query(const struct dialect *dialect, struct pad *pad, const char *query, const json_t *params,
@@ -135,7 +135,7 @@ const char *dialect_query(const struct dialect *dialect, struct pad *pad, const 
         if (*at == '?' && marks++ < json_array_size(params)) {
             const char *literal = param_literal(dialect, pad, json_array_get(params, marks - 1), err);
             if (!literal)
-                return NULL;
+                return nullptr;
             phrase_add(&out, " %s ", literal);
         } else if (!ended) {
             phrase_add(&out, "%.*s", (int)(end - at), at);
@@ -144,7 +144,7 @@ const char *dialect_query(const struct dialect *dialect, struct pad *pad, const 
     /* Without parameters, PostgreSQL's ? is an operator. */
     if (marks != json_array_size(params) && (json_array_size(params) || dialect->family != DIALECT_POSTGRES)) {
         error_set(err, EINVAL, "the query has %zu '?' but 'params' has %zu values", marks, json_array_size(params));
-        return NULL;
+        return nullptr;
     }
     return tokens ? phrase_text(&out) : refuse("the query is empty", err);
 }

@@ -42,11 +42,11 @@ static int wait_for_lock(void *context, int waits)
 static int session_connect(struct database *db, struct error *err)
 {
     int flags = SQLITE_OPEN_NOMUTEX | (db->writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
-    if (sqlite3_open_v2(db->connection->path, &((struct sqlite *)db)->link, flags, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(db->connection->path, &((struct sqlite *)db)->link, flags, nullptr) != SQLITE_OK)
         return error_set(err, EIO, "%s: '%s'", sqlite3_errmsg(link_of(db)), db->connection->path);
-    sqlite3_db_config(link_of(db), SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    sqlite3_db_config(link_of(db), SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
-    sqlite3_db_config(link_of(db), SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+    sqlite3_db_config(link_of(db), SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+    sqlite3_db_config(link_of(db), SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, nullptr);
+    sqlite3_db_config(link_of(db), SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, nullptr);
     sqlite3_limit(link_of(db), SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_busy_handler(link_of(db), wait_for_lock, db);
     sqlite3_progress_handler(link_of(db), 100000, is_cancelled, db);
@@ -60,15 +60,15 @@ static void session_disconnect(struct database *db)
 
 static sqlite3_stmt *prepare(struct database *db, const char *sql, struct error *err)
 {
-    sqlite3_stmt *statement = NULL;
-    if (pad_check(&db->pad, err) == 0 && sqlite3_prepare_v2(link_of(db), sql, -1, &statement, NULL) != SQLITE_OK)
+    sqlite3_stmt *statement = nullptr;
+    if (pad_check(&db->pad, err) == 0 && sqlite3_prepare_v2(link_of(db), sql, -1, &statement, nullptr) != SQLITE_OK)
         failed(db, err);
     return statement;
 }
 
 static int session_execute(struct database *db, const char *sql, uint64_t *rows, struct error *err)
 {
-    if (sqlite3_exec(link_of(db), sql, NULL, NULL, NULL) != SQLITE_OK)
+    if (sqlite3_exec(link_of(db), sql, nullptr, nullptr, nullptr) != SQLITE_OK)
         return failed(db, err);
     *rows = (uint64_t)sqlite3_changes64(link_of(db));
     return 0;
@@ -76,7 +76,7 @@ static int session_execute(struct database *db, const char *sql, uint64_t *rows,
 
 static int session_begin(struct database *db, struct error *err)
 {
-    return session_execute(db, db->writing ? "BEGIN IMMEDIATE" : "BEGIN", &(uint64_t){0}, err);
+    return session_execute(db, db->writing ? "BEGIN IMMEDIATE" : "BEGIN", &(uint64_t){}, err);
 }
 
 static int session_describe(struct database *db, const char *sql, struct db_columns *out, struct error *err)
@@ -98,7 +98,7 @@ static struct span read_value(sqlite3_value *value, char *numeral, uint8_t *held
     const char *end;
     int class = sqlite3_value_type(value);
     if (class == SQLITE_NULL)
-        return (struct span){0};
+        return (struct span){};
     if (class == SQLITE_INTEGER) {
         *held |= HELD_INTEGER;
         end = integer_print(numeral, sqlite3_value_int64(value));

@@ -32,7 +32,7 @@ int export_parse(struct export *export, struct error *err)
         options_choice(export->body, "mode", exporter->modes, &mode, err) < 0)
         return -1;
     export->mode = (enum export_mode)mode;
-    bool keyed = json_object_get(export->body, "key") != NULL;
+    bool keyed = json_object_get(export->body, "key") != nullptr;
     if (mode == MODE_UPSERT && !keyed)
         return error_set(err, EINVAL, "the mode 'upsert' needs a 'key'");
     if (mode < MODE_UPSERT && keyed)

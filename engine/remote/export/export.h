@@ -13,12 +13,12 @@ struct export
     struct arena *arena;
     struct pad *pad;
     json_t *body;
-    struct connection *connection, *via; /* via may be NULL */
+    struct connection *connection, *via; /* via may be nullptr */
     enum export_mode mode;
     const struct plan *plan;                               /* under the target's column names */
     struct key key, partition_by, clustered_by, sorted_by; /* each may be empty */
 
-    /* For a file: the spec's `output`, and the name and `output` of the view that is sent. Each may be NULL. */
+    /* For a file: the spec's `output`, and the name and `output` of the view that is sent. Each may be nullptr. */
     json_t *output, *view_output;
     const char *view_file;
 
@@ -31,8 +31,8 @@ struct export
 };
 
 struct exporter {
-    const char *const *keys;  /* of the body, ending with NULL */
-    const char *const *modes; /* the names of enum export_mode from the first on, ending with NULL */
+    const char *const *keys;  /* of the body, ending with nullptr */
+    const char *const *modes; /* the names of enum export_mode from the first on, ending with nullptr */
     int (*check)(struct export *export, struct error *err);
     int (*send)(struct export *export, struct error *err);
 };

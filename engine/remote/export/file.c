@@ -35,7 +35,7 @@ static int resolve(struct delivery *delivery, struct error *err)
     const char *extension = output_extension(path_file(path));
     extension = extension ? extension : own ? own : ".csv";
     bool same_format = strncmp(extension, own ? own : ".csv", strcspn(extension + 1, ".") + 1) == 0;
-    json_t *output = export->output ? export->output : same_format ? export->view_output : NULL;
+    json_t *output = export->output ? export->output : same_format ? export->view_output : nullptr;
     if (output_parse(extension, output, &delivery->options, err) < 0)
         return -1;
     if (!*path_file(path))
@@ -99,7 +99,7 @@ static int write_preamble(struct delivery *delivery, struct extent *out, struct 
     const struct export *export = delivery->export;
     struct row_file none = {.width = export->plan->schema.count};
     struct output_options options = delivery->options;
-    struct output_summary summary = {0};
+    struct output_summary summary = {};
     const struct plan *empty = row_file_plan(export->arena, &none, &export->plan->schema, err);
     options.parts = 0;
     *out = (struct extent){.fd = empty ? open_temporary(delivery, err) : -1};
@@ -175,7 +175,7 @@ static int count_parts(struct delivery *delivery, unsigned long *next, struct er
     for (void *at = json_object_iter(names); at && status == 0; at = json_object_iter_next(names, at)) {
         const char *name = json_object_iter_key(at);
         if (strncmp(name, PART_STEM, strlen(PART_STEM)) == 0)
-            *next = MAX(*next, strtoul(name + strlen(PART_STEM), NULL, 10) + 1);
+            *next = MAX(*next, strtoul(name + strlen(PART_STEM), nullptr, 10) + 1);
         else if (name[0] != '_' && name[0] != '.')
             status = error_set(err, EEXIST, "'%s' holds '%s', which is no part of a view", delivery->path, name);
     }
@@ -199,7 +199,7 @@ static int move_parts(struct delivery *delivery, const char *scratch, unsigned l
 
 static int upload_parts(struct delivery *delivery, const char *scratch, unsigned long first, struct error *err)
 {
-    struct extent preamble = {0}, old;
+    struct extent preamble = {}, old;
     if (first && (write_preamble(delivery, &preamble, err) < 0 ||
                   fetch_existing(delivery, part_path(delivery, delivery->path, 0), preamble, &old, err) < 0))
         return -1;
@@ -245,7 +245,7 @@ static int deliver(struct delivery *delivery, struct error *err)
         return -1;
     export->rows = delivery->summary.rows;
     export->bytes = delivery->summary.bytes;
-    run_count(export->run, "files", NULL, MAX(delivery->options.parts, 1));
+    run_count(export->run, "files", nullptr, MAX(delivery->options.parts, 1));
     return 0;
 }
 
@@ -263,8 +263,8 @@ static int send_file(struct export *export, struct error *err)
 }
 
 const struct exporter file_exporter = {
-    .keys = (const char *const[]){EXPORT_KEYS, "path", NULL},
-    .modes = (const char *const[]){"create", "append", "replace", NULL},
+    .keys = (const char *const[]){EXPORT_KEYS, "path", nullptr},
+    .modes = (const char *const[]){"create", "append", "replace", nullptr},
     .check = check_file,
     .send = send_file,
 };

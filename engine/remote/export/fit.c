@@ -18,7 +18,7 @@ static char *refuse(const struct fitting *fitting, struct span cell, const char 
 {
     error_set(err, ERANGE, "the column '%s' cannot take the value %.*s: %s", fitting->target->name, SPAN_ARGS(cell),
               why);
-    return NULL;
+    return nullptr;
 }
 
 /* A number without its leading and trailing zeros: 0.DIGITS × 10^point. */
@@ -29,7 +29,7 @@ struct significand {
 
 static struct significand significand_of(const struct number *number)
 {
-    struct significand out = {0};
+    struct significand out = {};
     int64_t seen = 0;
     for (int part = 0; part < 2; part++) {
         struct span text = part ? number->fraction : number->whole;
@@ -91,8 +91,8 @@ static const char *number_fault(const struct number *number, const struct signif
         return "it has too many digits";
     if (type->kind == DB_REAL || type->kind == DB_DOUBLE ||
         (type->kind == DB_AFFINITY && !number_to_integer(number, &whole)))
-        return survives(number, digits, type->kind == DB_REAL) ? NULL : "it would be rounded to floating point";
-    return NULL;
+        return survives(number, digits, type->kind == DB_REAL) ? nullptr : "it would be rounded to floating point";
+    return nullptr;
 }
 
 static int truth_of(struct span cell)
@@ -166,7 +166,8 @@ static const char *date_fault(const struct date *date, const struct db_type *typ
         return "its seconds would be rounded";
     if (date->zone_minutes && (type->kind == DB_DATE || type->kind == DB_TIMESTAMP))
         return "its time zone would be dropped";
-    return type->kind == DB_DATE && (date->seconds % DAY_SECONDS || date->nanos) ? "its time would be cut off" : NULL;
+    return type->kind == DB_DATE && (date->seconds % DAY_SECONDS || date->nanos) ? "its time would be cut off"
+                                                                                 : nullptr;
 }
 
 static char *fit_date(char *to, struct span cell, const struct fitting *fitting, struct profile *profile,
@@ -246,11 +247,11 @@ static size_t count_characters(struct span cell)
 /* The most digits that follow any point in the text, less the zeros at their end. */
 static int32_t most_decimals(struct span cell)
 {
-    const char *point = NULL;
+    const char *point = nullptr;
     int32_t count = 0;
     for (const char *at = cell.data; at < cell.data + cell.size; at++) {
         if (!isdigit((unsigned char)*at))
-            point = *at == '.' ? at : NULL;
+            point = *at == '.' ? at : nullptr;
         else if (point && *at != '0')
             count = MAX(count, (int32_t)(at - point));
     }
@@ -272,7 +273,7 @@ static const char *text_fault(struct span cell, const struct fitting *fitting, s
         if (decimals > type->scale)
             return type->kind == DB_TEXT ? "its decimals would be rounded" : "its seconds would be rounded";
     }
-    return fitting->notation->refuses_nul && memchr(cell.data, '\0', cell.size) ? "it holds a NUL byte" : NULL;
+    return fitting->notation->refuses_nul && memchr(cell.data, '\0', cell.size) ? "it holds a NUL byte" : nullptr;
 }
 
 static char *fit_value(char *to, struct span cell, const struct fitting *fitting, struct profile *profile,
@@ -342,7 +343,7 @@ bool fit_column_as_is(const struct chunk *chunk, uint32_t column, const struct f
     if (!may_go_as_is(&fitting->source->type, type))
         return false;
     bool has_digits = db_kind_family(type->kind) == TYPE_NUMBER;
-    struct profile found = {0};
+    struct profile found = {};
     for (uint32_t row = 0; row < chunk->rows; row++) {
         struct span cell = chunk_cell(chunk, row, column);
         note_length(&found, cell);

@@ -31,7 +31,7 @@ struct fitting {
 /* The most bytes written for `cells` cells that take `size` bytes, with a separator after each. */
 #define FIT_BOUND(size, cells) (2 * (size_t)(size) + 48 * (size_t)(cells))
 
-/* Writes a cell of a chunk as the target takes it, and returns its end or NULL. It may overwrite the cell. */
+/* Writes a cell of a chunk as the target takes it, and returns its end or nullptr. It may overwrite the cell. */
 char *fit_cell(char *to, struct span cell, const struct fitting *fitting, struct profile *profile, struct error *err);
 /* Whether fit_cell would leave every cell of a column as it is, in an indexed chunk that holds no NUL. If so they
  * have been added to the profile. It is several times quicker, and may say no when in doubt. */

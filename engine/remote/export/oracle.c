@@ -17,7 +17,7 @@ struct oracle {
     struct transport *transport;
     struct extent csv;
     struct buffer text;
-    const char *table_litter, *file_litter; /* to remove at the end, or NULL */
+    const char *table_litter, *file_litter; /* to remove at the end, or nullptr */
 };
 
 static int check_oracle(struct export *export, struct error *err)
@@ -26,7 +26,7 @@ static int check_oracle(struct export *export, struct error *err)
         return error_set(err, EINVAL, "'via' must name the ftp, ftps, sftp or file connection that carries the file");
     if (export->mode == MODE_APPEND)
         return error_set(err, EINVAL, "an external table takes the modes 'create' and 'replace'");
-    return external_table_parse(&(struct external_table){0}, export, err);
+    return external_table_parse(&(struct external_table){}, export, err);
 }
 
 /* Text is quoted, so that no blank is trimmed. So is a lone null, which would be an empty line. */
@@ -54,7 +54,7 @@ static int write_rows(void *context, struct chunk *chunk, struct error *err)
 
 static int execute(struct oracle *oracle, const char *sql, struct error *err)
 {
-    return pad_check(oracle->export->pad, err) < 0 ? -1 : database_execute(oracle->db, sql, NULL, err);
+    return pad_check(oracle->export->pad, err) < 0 ? -1 : database_execute(oracle->db, sql, nullptr, err);
 }
 
 static int drop_table(struct oracle *oracle, const char *name, struct error *err)
@@ -73,7 +73,7 @@ static int create_and_count(struct oracle *oracle, const struct external_table *
     if (status < 0 || database_ask(oracle->db, pad_printf(&oracle->db->pad, "SELECT COUNT(*) FROM %s", table->name), 1,
                                    &count, err) < 0)
         return -1;
-    uint64_t found = count.values[0] ? strtoull(count.values[0], NULL, 10) : 0, sent = oracle->staged->rows.rows;
+    uint64_t found = count.values[0] ? strtoull(count.values[0], nullptr, 10) : 0, sent = oracle->staged->rows.rows;
     if (found == sent)
         return 0;
     error_set(err, EIO, "Oracle reads %" PRIu64 " rows where %" PRIu64 " were sent", found, sent);
@@ -91,7 +91,7 @@ static int clear_the_way(struct oracle *oracle, struct error *err)
     oracle->file_litter = trial.path;
     if (create_and_count(oracle, &trial, err) < 0 || drop_table(oracle, trial.name, err) < 0)
         return -1;
-    oracle->table_litter = NULL;
+    oracle->table_litter = nullptr;
     if (drop_table(oracle, oracle->table.name, err) < 0)
         return -1;
     return transport_rename(oracle->transport, trial.path, oracle->table.path, true, err);
@@ -117,7 +117,7 @@ static int deliver(struct oracle *oracle, struct error *err)
     oracle->file_litter = table->path;
     if (create_and_count(oracle, table, err) < 0)
         return -1;
-    oracle->table_litter = oracle->file_litter = NULL;
+    oracle->table_litter = oracle->file_litter = nullptr;
     export->rows = oracle->staged->rows.rows;
     export->bytes = oracle->csv.end;
     return 0;
@@ -144,8 +144,8 @@ static int send_oracle(struct export *export, struct error *err)
 }
 
 const struct exporter oracle_exporter = {
-    .keys = (const char *const[]){EXPORT_KEYS, "table", "via", "directory", "path", "ddl", NULL},
-    .modes = (const char *const[]){"create", "append", "replace", NULL},
+    .keys = (const char *const[]){EXPORT_KEYS, "table", "via", "directory", "path", "ddl", nullptr},
+    .modes = (const char *const[]){"create", "append", "replace", nullptr},
     .check = check_oracle,
     .send = send_oracle,
 };

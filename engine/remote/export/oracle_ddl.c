@@ -12,12 +12,12 @@
 const struct dialect oracle_dialect = {
     .types = {[DB_TEXT] = {"CLOB", "VARCHAR2", 4000},
               [DB_INTEGER] = {.plain = "NUMBER(19)"},
-              [DB_DECIMAL] = {NULL, "NUMBER", 38},
+              [DB_DECIMAL] = {nullptr, "NUMBER", 38},
               [DB_DOUBLE] = {.plain = "BINARY_DOUBLE"},
               [DB_DATE] = {.plain = "DATE"},
-              [DB_INSTANT] = {"TIMESTAMP(9)", NULL, 9},
+              [DB_INSTANT] = {"TIMESTAMP(9)", nullptr, 9},
               [DB_BOOLEAN] = {.plain = "NUMBER(1)"},
-              [DB_BINARY] = {NULL, "RAW", 2000}},
+              [DB_BINARY] = {nullptr, "RAW", 2000}},
     .most_scale = 38,
     .length_unit = " BYTE",
     .sizes_text = true,
@@ -36,7 +36,7 @@ static const char *quote_name(struct pad *pad, const char *name, struct error *e
     if (!*name || strlen(name) > NAME_MAX_BYTES || strpbrk(name, "\"\r\n")) {
         error_set(err, EINVAL, "Oracle has no name '%s': one takes 1 to %d bytes, with no quote or line break", name,
                   NAME_MAX_BYTES);
-        return NULL;
+        return nullptr;
     }
     struct phrase quoted = {.pad = pad};
     phrase_add(&quoted, "\"%s\"", name);
@@ -45,22 +45,22 @@ static const char *quote_name(struct pad *pad, const char *name, struct error *e
     return phrase_text(&quoted);
 }
 
-/* Passes spaces and then the word, in any case. NULL if it is not there, or if `at` is NULL. */
+/* Passes spaces and then the word, in any case. nullptr if it is not there, or if `at` is nullptr. */
 static const char *after_word(const char *at, const char *word)
 {
     while (at && isspace((unsigned char)*at))
         at++;
-    return at && strncasecmp(at, word, strlen(word)) == 0 ? at + strlen(word) : NULL;
+    return at && strncasecmp(at, word, strlen(word)) == 0 ? at + strlen(word) : nullptr;
 }
 
 static struct span location_in(const char *ddl)
 {
     for (const char *at = ddl; (at = strcasestr(at, "LOCATION")); at++) {
-        const char *list = after_word(at + strlen("LOCATION"), "("), *name = list ? strchr(list, '\'') : NULL;
+        const char *list = after_word(at + strlen("LOCATION"), "("), *name = list ? strchr(list, '\'') : nullptr;
         if (name)
             return (struct span){name + 1, strcspn(name + 1, "'")};
     }
-    return (struct span){0};
+    return (struct span){};
 }
 
 static int read_own_ddl(struct external_table *out, struct pad *pad, struct error *err)
@@ -124,7 +124,7 @@ static int read_names(struct external_table *out, const struct export *export, s
 
 int external_table_parse(struct external_table *out, const struct export *export, struct error *err)
 {
-    *out = (struct external_table){0};
+    *out = (struct external_table){};
     if (options_string(export->body, "directory", &out->directory, err) < 0 ||
         options_string(export->body, "path", &out->path, err) < 0 ||
         options_string(export->body, "ddl", &out->ddl, err) < 0 ||
@@ -158,9 +158,9 @@ const char *external_table_ddl(const struct external_table *table, const struct 
     for (uint32_t i = 0; i < staged->columns.count; i++) {
         const struct column *column = &export->plan->schema.columns[i];
         const char *name = quote_name(pad, column->name, err);
-        const char *type = name ? staged_declare(staged, i, &column->type, false, &oracle_dialect, pad, err) : NULL;
+        const char *type = name ? staged_declare(staged, i, &column->type, false, &oracle_dialect, pad, err) : nullptr;
         if (!type)
-            return NULL;
+            return nullptr;
         phrase_item(&columns, ", ", "%s %s", name, type);
         phrase_item(&fields, ", ", "%s %s", name,
                     field_type(pad, staged->columns.items[i].type.kind, &staged->profiles[i]));

@@ -5,9 +5,9 @@
 #include "engine/remote/export/stage.h"
 
 struct external_table {
-    const char *name, *directory;   /* as SQL; the directory is NULL with a `ddl` */
+    const char *name, *directory;   /* as SQL; the directory is nullptr with a `ddl` */
     const char *path;               /* of the data file, under the connection that carries it */
-    const char *ddl;                /* the user's statement, or NULL */
+    const char *ddl;                /* the user's statement, or nullptr */
     struct span ddl_name, ddl_file; /* where it names the table and the file */
 };
 

@@ -91,7 +91,7 @@ static int add_rows(void *context, struct chunk *chunk, struct error *err)
         uint64_t size = chunk->width;
         for (uint32_t i = 0; i < chunk->width; i++)
             size += spell_cell(export, chunk, row, i).size;
-        if (sending->rows && sending->size + size > (uint64_t) export->connection->job_bytes &&
+        if (sending->rows && sending->size + size > (uint64_t)export->connection->job_bytes &&
             send_job(sending, err) < 0)
             return -1;
         if (!sending->rows++ && add_text(sending, span_of(sending->header), err) < 0)
@@ -175,8 +175,8 @@ static int send_jobs(struct sending *sending, struct error *err)
     int status = row_file_each(&sending->staged->rows, export->run, add_rows, sending, err);
     if (status == 0 && sending->rows)
         status = send_job(sending, err);
-    run_count(export->run, "landed", NULL, export->rows);
-    run_count(export->run, "rejected", NULL, ingest->refused);
+    run_count(export->run, "landed", nullptr, export->rows);
+    run_count(export->run, "rejected", nullptr, ingest->refused);
     if (status == 0 && export->rows == total)
         return 0;
     if (status == 0) {
@@ -205,8 +205,8 @@ static int send_salesforce(struct export *export, struct error *err)
 }
 
 const struct exporter salesforce_exporter = {
-    .keys = (const char *const[]){EXPORT_KEYS, "table", "key", NULL},
-    .modes = (const char *const[]){"create", "append", "replace", "upsert", "update", "delete", NULL},
+    .keys = (const char *const[]){EXPORT_KEYS, "table", "key", nullptr},
+    .modes = (const char *const[]){"create", "append", "replace", "upsert", "update", "delete", nullptr},
     .check = check_salesforce,
     .send = send_salesforce,
 };

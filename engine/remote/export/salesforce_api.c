@@ -36,10 +36,10 @@ static int perform(struct salesforce *api, struct error *err)
 {
     struct client *client = &api->client;
     json_decref(api->answer);
-    api->answer = NULL;
+    api->answer = nullptr;
     if (pad_check(&api->pad, err) < 0 || client_perform(client, err) < 0)
         return -1;
-    api->answer = json_loadf(client->reply, 0, NULL);
+    api->answer = json_loadf(client->reply, 0, nullptr);
     rewind(client->reply);
     if (client->status / 100 == 2)
         return 0;
@@ -86,7 +86,7 @@ static int call_once(struct salesforce *api, const struct salesforce_call *call,
     struct client *client = &api->client;
     if (!api->token && log_in(api, err) < 0)
         return -1;
-    struct curl_slist no_wait = {"Expect:", NULL};
+    struct curl_slist no_wait = {"Expect:", nullptr};
     struct curl_slist type = {call->rows ? "Content-Type: text/csv" : "Content-Type: application/json", &no_wait};
     struct curl_slist headers = {(char *)pad_printf(&api->pad, "Authorization: Bearer %s", api->token), &type};
     client_begin(client, api->connection, api->run, "https", pad_printf(&api->pad, "%s%s", api->jobs_url, call->path));
@@ -106,14 +106,14 @@ int salesforce_call(struct salesforce *api, const struct salesforce_call *call, 
     bool renewed = false;
     for (int attempt = 0; call_once(api, call, err) < 0;) {
         if (api->client.status == HTTP_UNAUTHORIZED && api->token && !renewed) {
-            api->token = NULL;
+            api->token = nullptr;
             renewed = true;
             continue;
         }
         if (err->code != EAGAIN || !call->repeatable || attempt == api->connection->retries ||
             wait_backoff(api->run, attempt++, err) < 0)
             return -1;
-        run_count(api->run, "retries", NULL, 1);
+        run_count(api->run, "retries", nullptr, 1);
     }
     return 0;
 }

@@ -8,13 +8,13 @@ struct salesforce {
     struct run *run;
     struct client client;
     struct pad pad;
-    const char *token, *jobs_url; /* NULL until logged in */
+    const char *token, *jobs_url; /* nullptr until logged in */
     json_t *answer;               /* the last reply, if it was JSON; else it is in client.reply */
 };
 
 struct salesforce_call {
     const char *method, *path; /* the path is under jobs/ingest */
-    const char *json;          /* the body is this, or `rows` if it is not NULL, or nothing */
+    const char *json;          /* the body is this, or `rows` if it is not nullptr, or nothing */
     const struct extent *rows;
     bool repeatable; /* doing it twice does no harm, so it is tried again after a failure that may pass */
 };

@@ -7,7 +7,7 @@
 struct job {
     struct ingest *ingest;
     struct salesforce *api;
-    const char *id; /* NULL until it is created */
+    const char *id; /* nullptr until it is created */
 };
 
 static int call_on(struct job *job, struct salesforce_call call, struct error *err)
@@ -49,7 +49,7 @@ static void abort_job(struct job *job)
 
 static int create_job(struct job *job, struct error *err)
 {
-    job->id = NULL;
+    job->id = nullptr;
     if (salesforce_call(job->api, &(struct salesforce_call){"POST", "", job->ingest->settings, .repeatable = true},
                         err) < 0)
         return -1;
@@ -64,7 +64,7 @@ static int pause_to_retry(struct job *job, int attempt, struct error *err)
 {
     if (err->code != EAGAIN || attempt == job->api->connection->retries)
         return -1;
-    run_count(job->api->run, "retries", NULL, 1);
+    run_count(job->api->run, "retries", nullptr, 1);
     return wait_backoff(job->api->run, attempt, err);
 }
 
@@ -180,7 +180,7 @@ static int reject(struct job *job, const struct record *record, struct error *er
 /* Counts the rows of one result as landed, or rejects them. */
 static int take_result(struct job *job, const char *path, bool landed, struct error *err)
 {
-    struct record record = {0};
+    struct record record = {};
     int status = call_on(job, (struct salesforce_call){"GET", path, .repeatable = true}, err);
     if (status == 0 && (status = read_record(job, &record.text, err)) > 0)
         read_header(&record);
@@ -215,11 +215,11 @@ static int settle(struct job *job, uint64_t rows, struct error *err)
 
 int ingest_run(struct ingest *ingest, struct extent csv, uint64_t rows, struct error *err)
 {
-    struct job job = {ingest, &ingest->api, NULL};
+    struct job job = {ingest, &ingest->api, nullptr};
     int status = upload(&job, csv, err);
     if (status == 0) {
         ingest->uncertain = true;
-        run_count(ingest->api.run, "jobs", NULL, 1);
+        run_count(ingest->api.run, "jobs", nullptr, 1);
         if ((status = close_job(&job, err) < 0 ? -1 : await_end(&job, err)) < 0)
             abort_job(&job);
         else

@@ -9,7 +9,7 @@ struct ingest {
     struct salesforce api;
     const char *settings; /* JSON, for creating a job */
     uint64_t refused;
-    const char *first_reason; /* of a refusal, or NULL */
+    const char *first_reason; /* of a refusal, or nullptr */
     bool uncertain;           /* a job's outcome was not learned, so more rows may have landed */
 };
 

@@ -9,12 +9,12 @@ struct staged *staged_new(struct arena *arena, const struct schema *schema, stru
 {
     struct staged *staged = arena_array(arena, struct staged, 1, err);
     if (!staged)
-        return NULL;
+        return nullptr;
     staged->rows = ROW_FILE_CLOSED;
     staged->columns = (struct db_columns){arena_array(arena, struct db_column, schema->count, err), schema->count};
     staged->profiles = arena_array(arena, struct profile, schema->count, err);
     if (!staged->columns.items || !staged->profiles || arena_defer(arena, close_rows, &staged->rows, err) < 0)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < schema->count; i++)
         staged->columns.items[i] = (struct db_column){schema->columns[i].name, db_type_of(DB_ANY)};
     return staged;
@@ -157,7 +157,7 @@ static const char *declare_string(enum db_kind kind, const struct db_type *decla
                       kind == DB_TEXT && dialect->length_unit ? dialect->length_unit : "");
 }
 
-/* NULL if the dialect has no type of this kind that holds the values. */
+/* nullptr if the dialect has no type of this kind that holds the values. */
 static const char *declare_as(enum db_kind kind, const struct db_type *declared, const struct profile *profile,
                               bool is_key, const struct dialect *dialect, struct pad *pad)
 {
@@ -165,11 +165,12 @@ static const char *declare_as(enum db_kind kind, const struct db_type *declared,
     if (kind == DB_TEXT || kind == DB_BINARY)
         return declare_string(kind, declared, profile, is_key, dialect, pad);
     if (profile->odd && dialect->family != DIALECT_POSTGRES) /* it alone has NaN, Infinity and years BC */
-        return NULL;
+        return nullptr;
     if (kind == DB_DECIMAL)
         return declare_decimal(declared, profile, dialect, pad);
     bool timed = kind == DB_TIME || db_kind_family(kind) == TYPE_DATE;
-    return (timed && profile->scale > name->most) || (kind == DB_DOUBLE && profile->beyond_double) ? NULL : name->plain;
+    return (timed && profile->scale > name->most) || (kind == DB_DOUBLE && profile->beyond_double) ? nullptr
+                                                                                                   : name->plain;
 }
 
 const char *staged_declare(struct staged *staged, uint32_t column, const struct type *source, bool is_key,
@@ -182,7 +183,7 @@ const char *staged_declare(struct staged *staged, uint32_t column, const struct 
         enum db_kind kind = target->type.kind;
         if (kind == DB_TEXT || kind == DB_BINARY) {
             error_set(err, EINVAL, "the server has no type that holds the column '%s'", target->name);
-            return NULL;
+            return nullptr;
         }
         target->type.kind = kind == DB_INTEGER && dialect->types[DB_DECIMAL].sized ? DB_DECIMAL
                             : kind == DB_DECIMAL || kind == DB_REAL                ? DB_DOUBLE

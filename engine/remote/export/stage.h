@@ -18,7 +18,7 @@ int stage_rows(struct staged *staged, const struct plan *plan, struct run *run, 
                const struct notation *notation, struct error *err);
 
 /* The type in which a new table keeps a staged column: its own if the dialect has one that holds every value, and
- * else text. It sets the column's kind to match. NULL if there is none. */
+ * else text. It sets the column's kind to match. nullptr if there is none. */
 const char *staged_declare(struct staged *staged, uint32_t column, const struct type *source, bool is_key,
                            const struct dialect *dialect, struct pad *pad, struct error *err);
 #endif

@@ -4,7 +4,7 @@
 
 static int check_table(struct export *export, struct error *err)
 {
-    return table_name_parse(&(struct table_name){0}, export->pad, json_object_get(export->body, "table"), true, err);
+    return table_name_parse(&(struct table_name){}, export->pad, json_object_get(export->body, "table"), true, err);
 }
 
 const char *table_scratch_name(struct table_export *target)
@@ -34,7 +34,7 @@ int table_create(struct table_export *target, const char *table, struct error *e
         phrase_add(&columns, ", PRIMARY KEY (%s)", key.data);
     const char *options = db->dialect->table_options ? db->dialect->table_options : "";
     return database_execute(db, pad_printf(&db->pad, "CREATE TABLE %s (%s)%s", table, phrase_text(&columns), options),
-                            NULL, err);
+                            nullptr, err);
 }
 
 int table_load(struct table_export *target, const char *table, struct error *err)
@@ -45,17 +45,17 @@ int table_load(struct table_export *target, const char *table, struct error *err
 
 static int run_on(struct table_export *target, const char *verb, struct error *err)
 {
-    return database_execute(target->db, pad_printf(&target->db->pad, "%s %s", verb, target->table), NULL, err);
+    return database_execute(target->db, pad_printf(&target->db->pad, "%s %s", verb, target->table), nullptr, err);
 }
 
 /* MySQL renames several tables in one step. */
 static int rename_into_place(struct table_export *target, bool replacing, struct error *err)
 {
     struct database *db = target->db;
-    const char *old = replacing ? table_scratch_name(target) : NULL;
+    const char *old = replacing ? table_scratch_name(target) : nullptr;
     const char *first = replacing ? pad_printf(&db->pad, "%s TO %s, ", target->table, old) : "";
     if (database_execute(db, pad_printf(&db->pad, "RENAME TABLE %s%s TO %s", first, target->litter, target->table),
-                         NULL, err) < 0)
+                         nullptr, err) < 0)
         return -1;
     target->litter = old;
     return 0;
@@ -70,12 +70,12 @@ static int fill_new_table(struct table_export *target, bool replacing, struct er
         return -1;
     if (table_create(target, table, err) < 0)
         return -1;
-    target->litter = inside ? NULL : table;
+    target->litter = inside ? nullptr : table;
     if ((!inside && database_begin(db, err) < 0) || table_load(target, table, err) < 0 || database_commit(db, err) < 0)
         return -1;
     if (renames)
         return rename_into_place(target, replacing, err);
-    target->litter = NULL;
+    target->litter = nullptr;
     return 0;
 }
 
@@ -83,7 +83,7 @@ static int fill_new_table(struct table_export *target, bool replacing, struct er
 static int refuse_if(struct table_export *target, const char *question, const char *lead, struct error *err)
 {
     struct database *db = target->db;
-    struct answer answer = {0};
+    struct answer answer = {};
     if (question && database_ask(db, dialect_ask(db->dialect, &db->pad, question, &target->name), 1, &answer, err) < 0)
         return -1;
     return answer.values[0] ? error_set(err, ENOTSUP, "%s: %s", lead, answer.values[0]) : 0;
@@ -204,8 +204,8 @@ static int send_table(struct export *export, struct error *err)
 }
 
 const struct exporter table_exporter = {
-    .keys = (const char *const[]){EXPORT_KEYS, "table", "key", NULL},
-    .modes = (const char *const[]){"create", "append", "replace", "upsert", NULL},
+    .keys = (const char *const[]){EXPORT_KEYS, "table", "key", nullptr},
+    .modes = (const char *const[]){"create", "append", "replace", "upsert", nullptr},
     .check = check_table,
     .send = send_table,
 };

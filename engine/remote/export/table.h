@@ -10,7 +10,7 @@ struct table_export {
     struct table_name name;
     const char *table; /* quoted */
     struct staged *staged;
-    const char *litter; /* a table to drop once the session is closed, or NULL */
+    const char *litter; /* a table to drop once the session is closed, or nullptr */
 };
 
 /* A quoted name beside the target's that nothing else has. */

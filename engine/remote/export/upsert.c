@@ -13,7 +13,7 @@ static struct upsert compose(struct table_export *target, const char *fresh)
     struct database *db = target->db;
     const struct db_columns *columns = &target->staged->columns;
     struct phrase keys = {.pad = &db->pad}, values = {.pad = &db->pad}, match = {.pad = &db->pad};
-    const char *first_key = NULL;
+    const char *first_key = nullptr;
     for (uint32_t i = 0; i < columns->count; i++) {
         const char *name = dialect_name(db->dialect, &db->pad, columns->items[i].name);
         phrase_item(&values, ", ", "rowfs_new.%s", name);
@@ -40,7 +40,7 @@ static int index_keys(struct table_export *target, const char *fresh, struct err
     }
     const char *sql = pad_printf(&db->pad, "CREATE INDEX by_key ON %s (%s)", fresh, phrase_text(&keys));
     /* It only saves time, so a key that cannot be indexed is no failure. */
-    return database_execute(db, sql, NULL, err) < 0 && err->code != EIO ? -1 : 0;
+    return database_execute(db, sql, nullptr, err) < 0 && err->code != EIO ? -1 : 0;
 }
 
 static const char *make_fresh_table(struct table_export *target, struct error *err)
@@ -48,14 +48,14 @@ static const char *make_fresh_table(struct table_export *target, struct error *e
     struct database *db = target->db;
     if (db->dialect->family == DIALECT_OTHER) { /* temporary tables are not portable */
         const char *fresh = table_scratch_name(target);
-        return table_create(target, fresh, err) < 0 ? NULL : (target->litter = fresh);
+        return table_create(target, fresh, err) < 0 ? nullptr : (target->litter = fresh);
     }
     const char *fresh = pad_unique(&db->pad, "rowfs_");
     const char *sql = pad_printf(&db->pad, "CREATE TEMPORARY TABLE %s AS SELECT %s FROM %s WHERE 1 = 0", fresh,
                                  database_names(db, &target->staged->columns), target->table);
-    if (database_execute(db, sql, NULL, err) < 0 ||
+    if (database_execute(db, sql, nullptr, err) < 0 ||
         (db->dialect->family == DIALECT_MYSQL && index_keys(target, fresh, err) < 0))
-        return NULL;
+        return nullptr;
     return fresh;
 }
 
@@ -131,7 +131,7 @@ int table_upsert(struct table_export *target, struct error *err)
     if (updated + inserted < rows)
         return error_set(err, EIO, "the server took %" PRIu64 " of %" PRIu64 " rows, and skipped the rest",
                          updated + inserted, rows);
-    run_count(db->run, "inserted", NULL, inserted);
-    run_count(db->run, "updated", NULL, updated);
+    run_count(db->run, "inserted", nullptr, inserted);
+    run_count(db->run, "updated", nullptr, updated);
     return 0;
 }

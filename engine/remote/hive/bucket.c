@@ -58,7 +58,7 @@ uint32_t hive_bucket(const struct hive_table *table, const struct chunk *chunk, 
         struct span cell = chunk_cell(chunk, row, field);
         hash *= 31;
         if (cell.size && table->staged->columns.items[field].type.kind == DB_INTEGER)
-            hash += hash_bigint((uint64_t)strtoll(cell.data, NULL, 10), second_version);
+            hash += hash_bigint((uint64_t)strtoll(cell.data, nullptr, 10), second_version);
         else if (cell.size)
             hash += hash_string(cell_decode(cell, scratch), second_version);
     }

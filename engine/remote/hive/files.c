@@ -61,7 +61,7 @@ static bool hive_escapes(unsigned char byte)
 
 static int open_step(int parent, const char *column, struct span cell, char *scratch, struct error *err)
 {
-    struct pad pad = {0};
+    struct pad pad = {};
     struct phrase name = {.pad = &pad};
     struct span value = cell_decode(cell, scratch);
     phrase_add(&name, "%s=", column);
@@ -88,7 +88,7 @@ static bool copy_is_taken(const struct writing *writing)
     return false;
 }
 
-/* `chunk` is NULL for a table with no partitions. */
+/* `chunk` is nullptr for a table with no partitions. */
 static int open_partition(struct writing *writing, const struct chunk *chunk, uint32_t row, struct error *err)
 {
     const struct db_columns *columns = &writing->table->staged->columns;
@@ -149,7 +149,7 @@ static const struct plan *in_order(const struct hive_table *table, struct error 
                             .count = columns->count};
     struct key key = {arena_array(export->arena, struct key_part, columns->count, err), 0};
     if (!schema.columns || !key.parts)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0; i < columns->count; i++) {
         schema.columns[i] =
             (struct column){.name = columns->items[i].name, .type = db_type_to_engine(&columns->items[i].type)};
@@ -166,12 +166,12 @@ static const struct plan *in_order(const struct hive_table *table, struct error 
     const struct plan *rows = row_file_plan(export->arena, &table->staged->rows, &schema, err);
     if (!rows || !key.count)
         return rows;
-    return sort_plan(export->arena, &rows, 1, NULL, &(struct sort_options){.key = key, .limit = UINT64_MAX}, err);
+    return sort_plan(export->arena, &rows, 1, nullptr, &(struct sort_options){.key = key, .limit = UINT64_MAX}, err);
 }
 
 static int write_stream(struct writing *writing, struct stream *stream, struct error *err)
 {
-    if (!writing->table->export->partition_by.count && open_partition(writing, NULL, 0, err) < 0)
+    if (!writing->table->export->partition_by.count && open_partition(writing, nullptr, 0, err) < 0)
         return -1;
     struct chunk *chunk;
     int status;
@@ -189,13 +189,14 @@ int hive_write_files(const struct hive_table *table, int directory, struct error
     struct run *run = table->export->run;
     struct writing writing = {table, run, directory, .directory = -1, .bucket_count = (uint32_t)MAX(table->buckets, 1)};
     const struct plan *plan = in_order(table, err);
-    writing.buckets = plan ? run_array(run, struct buffer, writing.bucket_count, err) : NULL;
-    struct stream *stream = writing.buckets ? plan_open_all(plan, run, USE_TEXT, err) : NULL;
+    writing.buckets = plan ? run_array(run, struct buffer, writing.bucket_count, err) : nullptr;
+    struct stream *stream = writing.buckets ? plan_open_all(plan, run, USE_TEXT, err) : nullptr;
     int status = stream ? write_stream(&writing, stream, err) : -1;
     stream_close(stream);
     if (writing.directory >= 0)
         close(writing.directory);
-    run_count(run, "partitions", NULL, writing.partitions);
-    run_count(run, "files", NULL, MAX(writing.partitions, !table->export->partition_by.count) * writing.bucket_count);
+    run_count(run, "partitions", nullptr, writing.partitions);
+    run_count(run, "files", nullptr,
+              MAX(writing.partitions, !table->export->partition_by.count) * writing.bucket_count);
     return status;
 }

@@ -19,10 +19,10 @@
 static const struct dialect hive_dialect = {
     .types = {[DB_TEXT] = {.plain = "STRING"},
               [DB_INTEGER] = {.plain = "BIGINT"},
-              [DB_DECIMAL] = {NULL, "DECIMAL", 38},
+              [DB_DECIMAL] = {nullptr, "DECIMAL", 38},
               [DB_DOUBLE] = {.plain = "DOUBLE"},
               [DB_DATE] = {.plain = "DATE"},
-              [DB_INSTANT] = {"TIMESTAMP", NULL, 9},
+              [DB_INSTANT] = {"TIMESTAMP", nullptr, 9},
               [DB_BOOLEAN] = {.plain = "BOOLEAN"},
               [DB_BINARY] = {.plain = "BINARY"}},
     .most_scale = 38,
@@ -75,7 +75,7 @@ static int parse(struct hive_table *table, struct export *export, struct error *
 
 static int check_hive(struct export *export, struct error *err)
 {
-    return parse(&(struct hive_table){0}, export, err);
+    return parse(&(struct hive_table){}, export, err);
 }
 
 static int arrange_columns(struct hive_table *table, struct error *err)
@@ -162,7 +162,7 @@ static int stage_for_hive(struct hive_table *table, const struct warehouse *ware
 {
     static const struct notation notation = {.bytes = BYTES_BASE64, .boolean_words = true};
     struct export *export = table->export;
-    const char *old = NULL;
+    const char *old = nullptr;
     if (arrange_columns(table, err) < 0 || (export->mode == MODE_APPEND && warehouse->files.existed &&
                                             read_old_script(warehouse, export->run, &old, err) < 0))
         return -1;
@@ -265,8 +265,8 @@ static int send_hive(struct export *export, struct error *err)
 
 const struct exporter hive_exporter = {
     .keys = (const char *const[]){EXPORT_KEYS, "table", "partition_by", "clustered_by", "sorted_by", "buckets",
-                                  "bucketing_version", NULL},
-    .modes = (const char *const[]){"create", "append", "replace", NULL},
+                                  "bucketing_version", nullptr},
+    .modes = (const char *const[]){"create", "append", "replace", nullptr},
     .check = check_hive,
     .send = send_hive,
 };

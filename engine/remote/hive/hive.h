@@ -33,7 +33,7 @@ int hive_write_files(const struct hive_table *table, int directory, struct error
 /* What must be the same for rows to be appended: from the list of columns to the row format, and the properties. */
 const char *hive_definition(const struct hive_table *table);
 const char *hive_properties(const struct hive_table *table);
-/* The type that a script of ours gives a column, or NULL. */
+/* The type that a script of ours gives a column, or nullptr. */
 const char *hive_declared_type(struct pad *pad, const char *script, const char *column);
 /* Writes TABLE.hql to fd, with the partitions that it finds under an open directory. */
 int hive_write_script(const struct hive_table *table, int directory, int fd, struct error *err);

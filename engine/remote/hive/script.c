@@ -56,9 +56,9 @@ const char *hive_properties(const struct hive_table *table)
 const char *hive_declared_type(struct pad *pad, const char *script, const char *column)
 {
     const char *name = pad_printf(pad, "%s ", pad_quote(pad, column, '`')), *list = strstr(script, "` (");
-    const char *type = list ? strstr(list + 1, name) : NULL;
+    const char *type = list ? strstr(list + 1, name) : nullptr;
     if (!type)
-        return NULL;
+        return nullptr;
     type += strlen(name);
     size_t length = strcspn(type, "(,)");
     if (type[length] == '(')
@@ -91,7 +91,7 @@ static int register_entry(void *context, int parent, const char *name, bool is_d
     const char *equals = strchr(name, '=');
     if (!is_directory || !equals || name[0] == '.')
         return 0;
-    struct pad pad = {0};
+    struct pad pad = {};
     const char *column = pad_quote(&pad, below.table->staged->columns.items[below.column++].name, '`');
     below.is_default |= strcmp(equals + 1, HIVE_DEFAULT_PARTITION) == 0;
     below.values = pad_printf(&pad, "%s%s%s=%s", below.values, *below.values ? ", " : "", column,

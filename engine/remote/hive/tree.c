@@ -56,5 +56,5 @@ static int remove_entry(void *context, int parent, const char *name, bool is_dir
 
 void tree_remove(int parent, const char *name)
 {
-    remove_entry(NULL, parent, name, true, &(struct error){0});
+    remove_entry(nullptr, parent, name, true, &(struct error){});
 }

@@ -72,7 +72,7 @@ static int take_rows(struct row_sink *sink, struct error *err)
         return -1;
     for (uint32_t i = 0; i < chunk->width; i++)
         if (is_judged(sink->columns[i].type.kind))
-            judge_column(&slice->evidence[i], &(struct judge_hints){0}, chunk, i, false);
+            judge_column(&slice->evidence[i], &(struct judge_hints){}, chunk, i, false);
     uint64_t stretch = block.offset / WRITE_BEHIND;
     if (slice->rows->lasting && stretch != (block.offset + block.size) / WRITE_BEHIND)
         sync_file_range(slice->rows->data_fd, (off_t)(stretch * WRITE_BEHIND), WRITE_BEHIND, SYNC_FILE_RANGE_WRITE);
@@ -119,7 +119,7 @@ static void settle_types(struct origin *origin, const struct slice *slices, unsi
                          const struct schema *earlier)
 {
     for (uint32_t i = 0; i < origin->schema.count; i++) {
-        struct evidence evidence = {0};
+        struct evidence evidence = {};
         uint8_t held = 0;
         for (const struct slice *slice = slices; slice < slices + count; slice++) {
             judge_merge(&evidence, &slice->evidence[i]);
@@ -138,11 +138,11 @@ int team_fetch(const struct team *team, struct origin *origin, struct row_file *
                struct error *err)
 {
     struct run *run = origin->db->run;
-    const char *conditions[IMPORT_MAX_PARALLEL] = {NULL};
+    const char *conditions[IMPORT_MAX_PARALLEL] = {nullptr};
     unsigned count = 1;
     if (team->count > 1 ? origin_split(origin, conditions, &count, err) < 0
                         : origin->spec->split_by &&
-                              origin_column(origin, origin->spec->split_by, &(struct origin_column){0}, err) < 0)
+                              origin_column(origin, origin->spec->split_by, &(struct origin_column){}, err) < 0)
         return -1;
     struct slice *slices = run_array(run, struct slice, count, err);
     for (unsigned i = 0; slices && i < count; i++) {
@@ -162,7 +162,7 @@ int team_fetch(const struct team *team, struct origin *origin, struct row_file *
         if (row_file_list(rows, (struct row_block *)slice->blocks.data, slice->blocks.size / sizeof(struct row_block),
                           err) < 0)
             return -1;
-    run_count(run, "slices", NULL, count);
+    run_count(run, "slices", nullptr, count);
     settle_types(origin, slices, count, earlier);
     return 0;
 }

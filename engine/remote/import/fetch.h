@@ -14,7 +14,7 @@ int team_open(struct team *team, struct origin *origin, struct error *err);
 void team_close(struct team *team);
 
 /* Adds the rows in the window to `rows`, slice after slice, and gives origin->schema the types that they turn out to
- * have. Where `earlier` is not NULL, those also suit rows of that schema. */
+ * have. Where `earlier` is not nullptr, those also suit rows of that schema. */
 int team_fetch(const struct team *team, struct origin *origin, struct row_file *rows, const struct schema *earlier,
                struct error *err);
 #endif

@@ -18,7 +18,7 @@ static int identify(struct import *import, struct error *err)
 {
     const struct import_spec *spec = &import->spec;
     json_t *what = json_pack("[O?, s?, O?, s?, O?, s?]", spec->table, spec->query, spec->params, spec->append,
-                             spec->columns, spec->append ? NULL : spec->connection->url);
+                             spec->columns, spec->append ? nullptr : spec->connection->url);
     char *text = json_dumps(what, JSON_COMPACT);
     json_decref(what);
     if (!text)
@@ -51,9 +51,9 @@ static int fetch_rows(struct import *import, struct origin *origin, json_t *note
     int status = team_open(&team, origin, err);
     if (status == 0)
         status = import->spec.append ? window_fetch(&team, origin, store, appending, notes, err)
-                                     : team_fetch(&team, origin, &store->rows, NULL, err);
+                                     : team_fetch(&team, origin, &store->rows, nullptr, err);
     team_close(&team);
-    run_count(run, "fetched", NULL, store->rows.rows - had);
+    run_count(run, "fetched", nullptr, store->rows.rows - had);
     return status;
 }
 
@@ -62,7 +62,7 @@ static json_t *stored_columns(const struct import *import)
 {
     const struct schema *schema = &import->store->schema;
     if (!import->spec.append || !import->spec.table || import->spec.columns || !store_matches(import))
-        return NULL;
+        return nullptr;
     json_t *names = json_array();
     for (uint32_t i = 0; i < schema->count; i++)
         json_array_append_new(names, json_string(schema->columns[i].name));
@@ -116,18 +116,18 @@ static int learn_columns(struct import *import, struct error *err)
 {
     const char *dir = import->setting.cache_dir;
     const char *name = arena_printf(import->arena, err, "columns-v1-%s.json", import->identity);
-    const char *path = name ? arena_printf(import->arena, err, "%s/%s", dir ? dir : "", name) : NULL;
+    const char *path = name ? arena_printf(import->arena, err, "%s/%s", dir ? dir : "", name) : nullptr;
     if (!path)
         return -1;
     struct error ignored;
-    json_t *saved = dir ? json_load_file(path, 0, NULL) : NULL;
+    json_t *saved = dir ? json_load_file(path, 0, nullptr) : nullptr;
     bool known = saved && schema_load(&import->plan.schema, import->arena, saved, &ignored) == 0;
     json_decref(saved);
     if (known || !import->setting.columns_needed)
         return 0;
     if (ask_for_columns(import, err) < 0)
         return -1;
-    saved = dir ? schema_save(&import->plan.schema) : NULL;
+    saved = dir ? schema_save(&import->plan.schema) : nullptr;
     if (saved)
         json_save(dir, name, saved, &ignored);
     json_decref(saved);
@@ -160,7 +160,7 @@ static struct stream *import_open(const struct plan *plan, struct run *run, cons
     json_t *counters = json_object_get(store->manifest, "counters"), *value;
     const char *name;
     json_object_foreach (counters, name, value)
-        run_count(run, name, NULL, (uint64_t)json_integer_value(value));
+        run_count(run, name, nullptr, (uint64_t)json_integer_value(value));
     run->control->rows_in += (uint64_t)json_integer_value(json_object_get(counters, "fetched"));
     return row_file_stream(&store->rows, run, wants, count, err);
 }
@@ -174,18 +174,18 @@ struct plan *import_plan(struct arena *arena, const struct import_spec *spec, co
                          struct error *err)
 {
     static const struct plan_ops ops = {.name = "import", .open = import_open, .describe = import_describe};
-    struct import *import = plan_new(arena, sizeof *import, &ops, NULL, 0, err);
+    struct import *import = plan_new(arena, sizeof *import, &ops, nullptr, 0, err);
     if (!import || !(import->store = import_store_load(arena, setting->state_dir, err)))
-        return NULL;
+        return nullptr;
     import->spec = *spec;
     import->setting = *setting;
     import->arena = arena;
-    return identify(import, err) < 0 || prepare(import, err) < 0 ? NULL : &import->plan;
+    return identify(import, err) < 0 || prepare(import, err) < 0 ? nullptr : &import->plan;
 }
 
 bool import_holds_rows(const char *state_dir)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct error ignored;
     const struct import_store *store = import_store_load(&arena, state_dir, &ignored);
     bool holds = !store || has_appended_rows(store); /* one that cannot be read may well do */

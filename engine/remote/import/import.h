@@ -12,16 +12,16 @@
 struct import_spec { /* borrows from the body */
     struct connection *connection;
     json_t *body;
-    json_t *table, *columns, *params, *bounds; /* each may be NULL, as may the strings */
+    json_t *table, *columns, *params, *bounds; /* each may be nullptr, as may the strings */
     const char *query, *split_by, *append;
     unsigned parallel;
 };
 
 struct import_setting {
-    const char *state_dir; /* for the store; NULL to keep nothing */
-    const char *cache_dir; /* for columns that were learned before the first fetch, or NULL */
+    const char *state_dir; /* for the store; nullptr to keep nothing */
+    const char *cache_dir; /* for columns that were learned before the first fetch, or nullptr */
     uint64_t generation;
-    struct run_control *control; /* to fetch with. If NULL, the plan can be described but not opened */
+    struct run_control *control; /* to fetch with. If nullptr, the plan can be described but not opened */
     bool columns_needed;         /* if not, the server is left alone, and such a plan may have no columns */
 };
 

@@ -14,7 +14,7 @@ static const char *qualified(struct origin *origin, const char *name)
 /* A name that is not listed goes to the server as it is, since it may know more, such as SQLite's rowid. */
 static const char *resolved(struct origin *origin, const char *name)
 {
-    const struct db_column *column = db_columns_find(&origin->all, name, &(struct error){0});
+    const struct db_column *column = db_columns_find(&origin->all, name, &(struct error){});
     return qualified(origin, column ? column->name : name);
 }
 
@@ -48,7 +48,7 @@ static int name_rows(struct origin *origin, struct error *err)
 static int describe(struct origin *origin, struct db_columns *out, struct error *err)
 {
     bool may_run = !origin->db->ops->dialect && (origin->table || origin->spec->columns);
-    return database_describe(origin->db, origin_select(origin, origin->list, may_run ? "1 = 0" : NULL), out, err);
+    return database_describe(origin->db, origin_select(origin, origin->list, may_run ? "1 = 0" : nullptr), out, err);
 }
 
 /* Most servers describe a whole table only to those who may read all of its columns; PostgreSQL does to anyone. */
@@ -59,7 +59,7 @@ static int choose_columns(struct origin *origin, struct error *err)
     if (describe(origin, &origin->all, err) < 0) {
         if (!names || err->code != EIO || origin->db->dialect->family == DIALECT_POSTGRES)
             return -1;
-        origin->all = (struct db_columns){0};
+        origin->all = (struct db_columns){};
     }
     origin->columns = origin->all;
     if (!names)
@@ -124,7 +124,7 @@ int origin_open(struct origin *origin, const struct import_spec *spec, struct ar
 void origin_close(struct origin *origin)
 {
     database_close(origin->db);
-    origin->db = NULL;
+    origin->db = nullptr;
 }
 
 int origin_column(struct origin *origin, const char *name, struct origin_column *out, struct error *err)

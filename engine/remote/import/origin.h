@@ -11,7 +11,7 @@ struct origin { /* its strings are in the session's pad */
     const char *table;
     const char *query;       /* with its parameters, if it is a query */
     const char *from, *list; /* for a SELECT of the rows */
-    const char *window;      /* a condition on the rows to fetch, or NULL for all */
+    const char *window;      /* a condition on the rows to fetch, or nullptr for all */
     struct db_columns columns;
     struct db_columns all; /* those not imported too; none if the server will not tell */
     struct schema schema;  /* as the server declares it, in the arena that origin_open was given */
@@ -29,10 +29,10 @@ int origin_open(struct origin *origin, const struct import_spec *spec, struct ar
 void origin_close(struct origin *origin);
 
 int origin_column(struct origin *origin, const char *name, struct origin_column *out, struct error *err);
-/* SELECT `list` of the rows in the window that meet `condition`, which may be NULL. */
+/* SELECT `list` of the rows in the window that meet `condition`, which may be nullptr. */
 const char *origin_select(struct origin *origin, const char *list, const char *condition);
 
 /* Conditions that between them hold exactly once for every row, whatever the bounds and the server's collation.
- * There are at most spec->parallel; a lone one is NULL. */
+ * There are at most spec->parallel; a lone one is nullptr. */
 int origin_split(struct origin *origin, const char **conditions, unsigned *count, struct error *err);
 #endif

@@ -66,7 +66,7 @@ struct matching {
     struct tally {
         struct fingerprint print;
         uint64_t count; /* one more than the rows left to match; 0 in a free slot */
-    } * table;
+    } *table;
     uint64_t slots, shares, share;
 };
 

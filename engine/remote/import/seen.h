@@ -14,7 +14,7 @@ int seen_record(const struct row_file *rows, const struct identity *identity, in
                 struct error *err);
 
 /* Adds to `store` the rows of `fetched` that the fetch before did not have. `now` and `before` are the two fetches'
- * fingerprints, and `last` the greatest append value that the earlier one saw, or NULL. */
+ * fingerprints, and `last` the greatest append value that the earlier one saw, or nullptr. */
 int seen_add_new(struct row_file *store, const struct row_file *fetched, const struct identity *identity, int now,
                  int before, const char *last, struct run *run, struct error *err);
 #endif

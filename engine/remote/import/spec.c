@@ -32,10 +32,10 @@ static int check_sql(const struct import_spec *spec, struct error *err)
 {
     const struct dialect *dialect = spec->connection->database->dialect;
     const char *bounds = json_string_value(spec->bounds);
-    struct pad pad = {0};
-    bool good = (!spec->table || table_name_parse(&(struct table_name){0}, &pad, spec->table, true, err) == 0) &&
+    struct pad pad = {};
+    bool good = (!spec->table || table_name_parse(&(struct table_name){}, &pad, spec->table, true, err) == 0) &&
                 (!dialect || !spec->query || dialect_query(dialect, &pad, spec->query, spec->params, err)) &&
-                (!dialect || !bounds || dialect_query(dialect, &pad, bounds, NULL, err));
+                (!dialect || !bounds || dialect_query(dialect, &pad, bounds, nullptr, err));
     pad_release(&pad);
     return good ? 0 : -1;
 }
@@ -43,7 +43,7 @@ static int check_sql(const struct import_spec *spec, struct error *err)
 int import_parse(struct import_spec *out, struct connection *connection, json_t *body, struct error *err)
 {
     static const char *const keys[] = {"from",   "table",    "query",    "params", "columns",
-                                       "bounds", "split_by", "parallel", "append", NULL};
+                                       "bounds", "split_by", "parallel", "append", nullptr};
     *out = (struct import_spec){.connection = connection,
                                 .body = body,
                                 .table = json_object_get(body, "table"),

@@ -22,8 +22,8 @@ static int find_bounds(struct origin *origin, const struct origin_column *column
         return 0;
     }
     const char *sql =
-        given ? dialect_query(db->dialect, &db->pad, json_string_value(given), NULL, err)
-              : origin_select(origin, pad_printf(&db->pad, "min(%s), max(%s)", column->sql, column->sql), NULL);
+        given ? dialect_query(db->dialect, &db->pad, json_string_value(given), nullptr, err)
+              : origin_select(origin, pad_printf(&db->pad, "min(%s), max(%s)", column->sql, column->sql), nullptr);
     if (!sql || database_ask(db, sql, 2, bounds, err) < 0)
         return given && err->code != ECANCELED ? error_prefix(err, "'bounds': ") : -1;
     return 0;
@@ -77,7 +77,7 @@ static int cut_at_quantiles(struct origin *origin, const struct origin_column *c
 
 static int find_cuts(struct origin *origin, const struct origin_column *column, struct answer *cuts, struct error *err)
 {
-    struct answer bounds = {0};
+    struct answer bounds = {};
     if (db_kind_family(column->kind) == TYPE_TEXT)
         return cut_at_quantiles(origin, column, cuts, err);
     if (find_bounds(origin, column, &bounds, err) < 0)
@@ -91,7 +91,7 @@ int origin_split(struct origin *origin, const char **conditions, unsigned *count
 {
     struct database *db = origin->db;
     struct origin_column column;
-    struct answer cuts = {0};
+    struct answer cuts = {};
     struct phrase past = {.pad = &db->pad};
     if (origin_column(origin, origin->spec->split_by, &column, err) < 0 || find_cuts(origin, &column, &cuts, err) < 0)
         return -1;
@@ -106,6 +106,6 @@ int origin_split(struct origin *origin, const char **conditions, unsigned *count
             pad_printf(&db->pad, "%s%s%s < %s", phrase_text(&past), past.size ? " AND " : "", column.sql, cut);
         phrase_item(&past, " AND ", "%s >= %s", column.sql, cut);
     }
-    conditions[(*count)++] = past.size ? pad_printf(&db->pad, "%s OR %s IS NULL", past.data, column.sql) : NULL;
+    conditions[(*count)++] = past.size ? pad_printf(&db->pad, "%s OR %s IS NULL", past.data, column.sql) : nullptr;
     return 0;
 }

@@ -56,7 +56,7 @@ static int read_manifest(struct import_store *store, struct error *err)
     FILE *file = fopen(path, "re");
     if (!file)
         return errno == ENOENT ? 0 : error_errno(err, "cannot read '%s'", path);
-    store->manifest = json_loadf(file, 0, NULL);
+    store->manifest = json_loadf(file, 0, nullptr);
     fclose(file);
     if (import_store_number(store, "version") != STORE_VERSION)
         return error_set(err, EINVAL, "'%s' is damaged, or was written by another version of rowfs", path);
@@ -68,9 +68,9 @@ struct import_store *import_store_load(struct arena *arena, const char *dir, str
 {
     struct import_store *store = arena_array(arena, struct import_store, 1, err);
     if (!store)
-        return NULL;
+        return nullptr;
     *store = (struct import_store){.arena = arena, .dir = dir, .rows = ROW_FILE_CLOSED};
-    return arena_defer(arena, close_store, store, err) < 0 || (dir && read_manifest(store, err) < 0) ? NULL : store;
+    return arena_defer(arena, close_store, store, err) < 0 || (dir && read_manifest(store, err) < 0) ? nullptr : store;
 }
 
 static int open_numbered(const struct import_store *store, const char *stem, json_int_t number, int flags,
@@ -157,7 +157,7 @@ static bool is_stale(const struct import_store *saved, const char *name)
     } files[] = {{"rows.", "serial"}, {"blocks.", "serial"}, {"seen.", "fetches"}};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (strncmp(name, files[i].stem, strlen(files[i].stem)) == 0)
-            return strtoll(name + strlen(files[i].stem), NULL, 10) != import_store_number(saved, files[i].key);
+            return strtoll(name + strlen(files[i].stem), nullptr, 10) != import_store_number(saved, files[i].key);
     return strncmp(name, "draft.", strlen("draft.")) == 0;
 }
 
@@ -165,8 +165,8 @@ static bool is_stale(const struct import_store *saved, const char *name)
 void import_store_sweep(struct import_store *store)
 {
     struct error ignored;
-    const struct import_store *saved = store->dir ? import_store_load(store->arena, store->dir, &ignored) : NULL;
-    DIR *dir = saved ? opendir(store->dir) : NULL;
+    const struct import_store *saved = store->dir ? import_store_load(store->arena, store->dir, &ignored) : nullptr;
+    DIR *dir = saved ? opendir(store->dir) : nullptr;
     if (!dir)
         return;
     for (const struct dirent *entry; (entry = readdir(dir));)

@@ -9,8 +9,8 @@
 
 struct import_store {
     struct arena *arena;
-    const char *dir;  /* NULL: the rows are in temporary files, and nothing is kept */
-    json_t *manifest; /* NULL until the first commit */
+    const char *dir;  /* nullptr: the rows are in temporary files, and nothing is kept */
+    json_t *manifest; /* nullptr until the first commit */
     struct schema schema;
     struct row_file rows; /* closed until import_store_read or import_store_write */
     json_int_t serial;    /* in the names of the files of `rows` */

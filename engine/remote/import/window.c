@@ -9,7 +9,7 @@
 
 #include "engine/remote/import/seen.h"
 
-struct marks { /* NULL is below every value */
+struct marks { /* nullptr is below every value */
     const char *floor, *pending, *last;
     json_int_t horizon; /* the first transaction to start after `pending` was seen */
 };
@@ -19,15 +19,15 @@ static const char *at_least(struct origin *origin, const struct origin_column *c
 {
     struct database *db = origin->db;
     const char *literal = dialect_literal(db->dialect, &db->pad, value, column->kind, err);
-    return literal ? pad_printf(&db->pad, "%s >= %s", column->sql, literal) : NULL;
+    return literal ? pad_printf(&db->pad, "%s >= %s", column->sql, literal) : nullptr;
 }
 
 /* Sets the origin's window, and moves the marks on to what they will be after this fetch. */
 static int advance(struct origin *origin, const struct origin_column *column, struct marks *marks, struct error *err)
 {
     struct database *db = origin->db;
-    struct answer greatest, horizon = {0};
-    const char *from_last = NULL, *from_floor = NULL;
+    struct answer greatest, horizon = {};
+    const char *from_last = nullptr, *from_floor = nullptr;
     if ((marks->last && !(from_last = at_least(origin, column, marks->last, err))) ||
         (marks->floor && !(from_floor = at_least(origin, column, marks->floor, err))) ||
         database_ask(db, origin_select(origin, pad_printf(&db->pad, "max(%s)", column->sql), from_last), 1, &greatest,
@@ -38,10 +38,10 @@ static int advance(struct origin *origin, const struct origin_column *column, st
         origin->window = pad_printf(&db->pad, "%s OR %s IS NULL", from_floor, column->sql);
     if (greatest.values[0])
         marks->last = greatest.values[0];
-    if (!horizon.values[0] || strtoll(horizon.values[0], NULL, 10) >= marks->horizon) {
+    if (!horizon.values[0] || strtoll(horizon.values[0], nullptr, 10) >= marks->horizon) {
         marks->floor = marks->pending;
         marks->pending = marks->last;
-        marks->horizon = horizon.values[1] ? strtoll(horizon.values[1], NULL, 10) : 0;
+        marks->horizon = horizon.values[1] ? strtoll(horizon.values[1], nullptr, 10) : 0;
     }
     return 0;
 }
@@ -50,10 +50,10 @@ static int advance(struct origin *origin, const struct origin_column *column, st
 static json_t *find_key(struct origin *origin, struct error *err)
 {
     struct database *db = origin->db;
-    const char *question = origin->table ? db->dialect->primary_key : NULL;
-    struct answer names = {0};
+    const char *question = origin->table ? db->dialect->primary_key : nullptr;
+    struct answer names = {};
     if (question && database_ask(db, dialect_ask(db->dialect, &db->pad, question, &origin->name), 1, &names, err) < 0)
-        return NULL;
+        return nullptr;
     json_t *key = json_array();
     for (size_t i = 0; key && i < names.count; i++) {
         int place = names.values[i] ? schema_find(&origin->schema, names.values[i]) : -1;
@@ -91,7 +91,7 @@ static int fetch_and_compare(const struct team *team, struct origin *origin, str
                 team_fetch(team, origin, &fetched, &store->schema, err) == 0 &&
                 seen_record(&fetched, identity, now, run, err) == 0 &&
                 seen_add_new(&store->rows, &fetched, identity, now, before, last, run, err) == 0;
-    run_count(run, "rechecked", NULL, fetched.rows - (store->rows.rows - had));
+    run_count(run, "rechecked", nullptr, fetched.rows - (store->rows.rows - had));
     row_file_close(&fetched);
     close(before);
     return done ? 0 : -1;
@@ -107,7 +107,7 @@ static int fetch_new(const struct team *team, struct origin *origin, struct impo
     if (appending)
         status = fetch_and_compare(team, origin, store, identity, last, now, err);
     else
-        status = team_fetch(team, origin, &store->rows, NULL, err) < 0
+        status = team_fetch(team, origin, &store->rows, nullptr, err) < 0
                      ? -1
                      : seen_record(&store->rows, identity, now, run, err);
     if (status == 0 && store->dir && fdatasync(now) < 0)
@@ -119,7 +119,7 @@ static int fetch_new(const struct team *team, struct origin *origin, struct impo
 int window_fetch(const struct team *team, struct origin *origin, struct import_store *store, bool appending,
                  json_t *notes, struct error *err)
 {
-    const json_t *saved = appending ? json_object_get(store->manifest, "append") : NULL;
+    const json_t *saved = appending ? json_object_get(store->manifest, "append") : nullptr;
     struct marks marks = {
         json_string_value(json_object_get(saved, "floor")), json_string_value(json_object_get(saved, "pending")),
         json_string_value(json_object_get(saved, "last")), json_integer_value(json_object_get(saved, "horizon"))};
@@ -130,7 +130,7 @@ int window_fetch(const struct team *team, struct origin *origin, struct import_s
         return -1;
     if (column.place < 0)
         return error_set(err, EINVAL, "the append column '%s' must be among 'columns'", origin->spec->append);
-    json_t *key = NULL;
+    json_t *key = nullptr;
     if (advance(origin, &column, &marks, err) < 0 ||
         !(key = saved ? json_incref(json_object_get(saved, "key")) : find_key(origin, err)))
         return -1;

@@ -9,9 +9,9 @@
 #define SPOOL_NAME "a temporary file"
 
 struct curl_functions curl;
-static const char *const curl_names[] = {CURL_FUNCTIONS(LIBRARY_NAME) NULL};
+static const char *const curl_names[] = {CURL_FUNCTIONS(LIBRARY_NAME) nullptr};
 
-static void prepare_library(void)
+static void prepare_library()
 {
     curl.curl_global_init(CURL_GLOBAL_DEFAULT);
 }
@@ -20,7 +20,7 @@ static struct library libcurl = {"libcurl.so.4", "libcurl4", curl_names, &curl, 
 
 int client_open(struct client *client, struct run *run, struct error *err)
 {
-    *client = (struct client){0};
+    *client = (struct client){};
     int fd = library_load(&libcurl, err) < 0 ? -1 : file_open_temporary(run->control->spill_dir, err);
     if (fd < 0)
         return -1;
@@ -73,9 +73,8 @@ static size_t keep_last_line(char *line, size_t size, size_t count, void *contex
     return size * count;
 }
 
-static int watch(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+static int watch(void *context, curl_off_t, curl_off_t got, curl_off_t, curl_off_t sent)
 {
-    (void)to_get, (void)to_send;
     struct client *client = context;
     int64_t now = wait_clock();
     if (got + sent != client->moved) {

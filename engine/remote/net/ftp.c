@@ -142,10 +142,10 @@ static const char *argument(struct transport *transport, const char *path)
     return pad_printf(&transport->pad, "\"%s\"", phrase_text(&quoted));
 }
 
-/* `second` may be NULL. A refusal has the code EPERM. */
+/* `second` may be nullptr. A refusal has the code EPERM. */
 static int command(struct transport *transport, const char *first, const char *second, struct error *err)
 {
-    struct curl_slist last = {(char *)second, NULL}, commands = {(char *)first, second ? &last : NULL};
+    struct curl_slist last = {(char *)second, nullptr}, commands = {(char *)first, second ? &last : nullptr};
     struct client *client = begin(transport, "");
     client_set(client, CURLOPT_NOBODY, 1L);
     client_set(client, ((struct ftp *)transport)->ssh ? CURLOPT_QUOTE : CURLOPT_POSTQUOTE, &commands);
@@ -161,9 +161,9 @@ static int ftp_probe(struct transport *transport, const char *path, struct error
 {
     if (((struct ftp *)transport)->ssh)
         return 0;
-    return command(transport, pad_printf(&transport->pad, "MDTM %s", path), NULL, err) == 0 ? 1
-           : err->code == EPERM                                                             ? 0
-                                                                                            : -1;
+    return command(transport, pad_printf(&transport->pad, "MDTM %s", path), nullptr, err) == 0 ? 1
+           : err->code == EPERM                                                                ? 0
+                                                                                               : -1;
 }
 
 static int ftp_rename(struct transport *transport, const char *from, const char *to, bool overwrite, struct error *err)
@@ -172,9 +172,9 @@ static int ftp_rename(struct transport *transport, const char *from, const char 
     int status =
         ((struct ftp *)transport)->ssh
             ? command(transport, pad_printf(pad, "rename %s %s", argument(transport, from), argument(transport, to)),
-                      NULL, err)
+                      nullptr, err)
             : command(transport, pad_printf(pad, "RNFR %s", from), pad_printf(pad, "RNTO %s", to), err);
-    if (status < 0 && err->code == EPERM && overwrite && transport_exists(transport, to, &(struct error){0}) == 1)
+    if (status < 0 && err->code == EPERM && overwrite && transport_exists(transport, to, &(struct error){}) == 1)
         err->code = EEXIST;
     return status;
 }
@@ -183,7 +183,7 @@ static int ftp_remove(struct transport *transport, const char *path, bool direct
 {
     static const char *const verbs[2][2] = {{"DELE", "RMD"}, {"rm", "rmdir"}};
     const char *verb = verbs[((struct ftp *)transport)->ssh][directory];
-    return command(transport, pad_printf(&transport->pad, "%s %s", verb, argument(transport, path)), NULL, err);
+    return command(transport, pad_printf(&transport->pad, "%s %s", verb, argument(transport, path)), nullptr, err);
 }
 
 const struct transport_ops ftp_ops = {

@@ -54,7 +54,7 @@ static int open_parent(struct transport *transport, const char *path, bool make,
 int local_list(int directory, json_t *names, struct error *err)
 {
     struct dirent **entries;
-    int count = scandirat(directory, ".", &entries, NULL, alphasort), status = 0;
+    int count = scandirat(directory, ".", &entries, nullptr, alphasort), status = 0;
     if (count < 0)
         return error_errno(err, "cannot list a directory");
     for (int i = 0; i < count; free(entries[i++])) {

@@ -60,14 +60,14 @@ struct transport *transport_open(const struct connection *connection, struct run
     struct transport *transport = calloc(1, connection->transport->size);
     if (!transport) {
         error_no_memory(err);
-        return NULL;
+        return nullptr;
     }
     *transport = (struct transport){.ops = connection->transport, .connection = connection, .run = run};
     if (!transport->ops->connect || transport->ops->connect(transport, err) == 0)
         return transport;
     connection_blame(connection, err);
     transport_close(transport);
-    return NULL;
+    return nullptr;
 }
 
 void transport_close(struct transport *transport)
@@ -84,7 +84,7 @@ void transport_close(struct transport *transport)
 static bool try_again(struct transport *transport, int attempt, struct error *err)
 {
     if (err->code == EAGAIN && attempt < transport->connection->retries) {
-        run_count(transport->run, "retries", NULL, 1);
+        run_count(transport->run, "retries", nullptr, 1);
         return wait_backoff(transport->run, attempt, err) == 0;
     }
     connection_blame(transport->connection, err);
@@ -109,13 +109,13 @@ json_t *transport_list(struct transport *transport, const char *directory, struc
         if (!try_again(transport, attempt, err))
             break;
     }
-    return NULL;
+    return nullptr;
 }
 
 int transport_exists(struct transport *transport, const char *path, struct error *err)
 {
     json_t *names = transport_list(transport, path_directory(&transport->pad, path), err);
-    int exists = names ? json_object_get(names, path_file(path)) != NULL : -1;
+    int exists = names ? json_object_get(names, path_file(path)) != nullptr : -1;
     json_decref(names);
     for (int attempt = 0; exists == 0 && transport->ops->probe; attempt++) {
         if ((exists = transport->ops->probe(transport, path, err)) >= 0 || !try_again(transport, attempt, err))
@@ -205,7 +205,7 @@ int transport_rename(struct transport *transport, const char *from, const char *
 {
     if (rename_entry(transport, from, to, overwrite, err) == 0)
         return 0;
-    json_t *inside = overwrite && err->code == EEXIST ? transport_list(transport, to, &(struct error){0}) : NULL;
+    json_t *inside = overwrite && err->code == EEXIST ? transport_list(transport, to, &(struct error){}) : nullptr;
     bool is_file = inside && json_object_size(inside) == 0;
     json_decref(inside);
     return is_file ? transport_displace(transport, from, to, false, err) : -1;
@@ -216,7 +216,7 @@ void transport_discard(struct transport *transport, const char *path, bool direc
     struct error ignored;
     if (aftermath_begin(transport, &ignored) < 0)
         return;
-    json_t *names = directory ? transport_list(transport, path, &ignored) : NULL;
+    json_t *names = directory ? transport_list(transport, path, &ignored) : nullptr;
     for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
         const char *file = pad_printf(&transport->pad, "%s/%s", path, json_object_iter_key(at));
         if (transport_check_path(file, &ignored) < 0 || transport->ops->remove(transport, file, false, &ignored) < 0)

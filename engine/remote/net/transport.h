@@ -24,11 +24,11 @@ int extent_copy(struct extent bytes, int to, struct run *run, struct error *err)
 /* A failure that may pass has the code EAGAIN. */
 struct transport_ops {
     size_t size;                                                    /* of the connector's struct, which starts zeroed */
-    int (*connect)(struct transport *transport, struct error *err); /* these two may be NULL */
+    int (*connect)(struct transport *transport, struct error *err); /* these two may be nullptr */
     void (*disconnect)(struct transport *transport);                /* called even if `connect` failed */
     /* The names in a directory ("" for the connection's own), as the keys of `names`; none if it is missing. */
     int (*list)(struct transport *transport, const char *directory, json_t *names, struct error *err);
-    /* Whether a file that the listing does not show is there all the same: 1 or 0. May be NULL. */
+    /* Whether a file that the listing does not show is there all the same: 1 or 0. May be nullptr. */
     int (*probe)(struct transport *transport, const char *path, struct error *err);
     /* Makes missing directories, and overwrites the file. It counts the bytes as progress. */
     int (*put)(struct transport *transport, const char *path, struct extent bytes, struct error *err);

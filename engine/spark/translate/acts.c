@@ -11,7 +11,7 @@
 
 struct call {
     struct script *script;
-    const char *field; /* as a JSON string, or NULL */
+    const char *field; /* as a JSON string, or nullptr */
     const char *blame, *misshapen;
 };
 
@@ -116,7 +116,7 @@ const char *act_sql(struct script *script, const struct derive_rule *rule, const
     if (!name || index == COUNT_OF(acts))
         script_refuse(script, ACTS_ONLY);
     struct call call = {
-        script, rule->field ? field_sql(script, rule->field) : NULL, blame,
+        script, rule->field ? field_sql(script, rule->field) : nullptr, blame,
         script_raise(script, script_printf(script, "%s, 'the row has the wrong shape for %s'", blame, name))};
     const char *rows = acts[index].rows ? acts[index].rows : acts[index].make_rows(&call);
     return acts[index].shape ? script_printf(script, "IF(%s, %s, %s)", acts[index].shape, rows, call.misshapen) : rows;

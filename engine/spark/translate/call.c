@@ -72,7 +72,7 @@ static struct operand call_date(const struct call *call)
         return call->args[0];
     if (format->op != EXPR_CONSTANT || format->classes != MAY_TEXT || !format->value.bytes.size)
         script_refuse(script, "the format of strftime() is not a string");
-    struct texts pieces = {0};
+    struct texts pieces = {};
     const char *day = call->args[1].sql;
     texts_add(script, &pieces, script_fill(script, "left(@1, 0)", day));
     for (const char *at = format->value.bytes.data, *end = at + format->value.bytes.size; at < end; at++) {
@@ -101,9 +101,9 @@ static struct operand by_class(const struct call *call, const char *of_integer, 
     struct script *script = call->script;
     struct operand number = number_of(call);
     if (operand_is_mixed(number.classes)) {
-        const char *pattern =
-            operand_first(script, script_fill(script, of_integer, "@1.i"), script_fill(script, of_real, "@1.r"), NULL)
-                .sql;
+        const char *pattern = operand_first(script, script_fill(script, of_integer, "@1.i"),
+                                            script_fill(script, of_real, "@1.r"), nullptr)
+                                  .sql;
         return (struct operand){script_fill(script, pattern, number.sql), .classes = MAY_NUMBER};
     }
     return (struct operand){script_fill(script, number.classes == MAY_REAL ? of_real : of_integer, number.sql),
@@ -135,7 +135,7 @@ static struct operand call_of_real(const struct call *call)
 static struct operand call_round(const struct call *call)
 {
     struct script *script = call->script;
-    const struct expr *given = call->expr->arg_count > 1 ? call->expr->args[1] : NULL;
+    const struct expr *given = call->expr->arg_count > 1 ? call->expr->args[1] : nullptr;
     if (given && (given->op != EXPR_CONSTANT || given->classes != MAY_INTEGER || given->value.integer > 15))
         script_refuse(script, "round() takes its decimals from something other than an integer up to 15");
     int decimals = given ? (int)MAX(given->value.integer, 0) : 0;
@@ -185,7 +185,7 @@ static struct operand call_typeof(const struct call *call)
 /* The pattern takes the arguments as text. */
 static struct operand call_of_text(const struct call *call)
 {
-    const char *texts[2] = {0};
+    const char *texts[2] = {};
     for (uint32_t i = 0; i < call->expr->arg_count; i++)
         texts[i] = operand_to_text(call->script, call->args[i]);
     return (struct operand){script_fill_list(call->script, call->pattern, texts, call->expr->arg_count),
@@ -208,15 +208,15 @@ static const struct translation {
     {"ltrim", 2, 2, call_of_text, "trim(LEADING " BEFORE_NUL("@2") " FROM @1)"},
     {"rtrim", 2, 2, call_of_text, "trim(TRAILING " BEFORE_NUL("@2") " FROM @1)"},
     {"instr", 2, 2, call_of_text, "bigint(instr(@1, @2))"},
-    {"substr", 2, 3, call_substr, NULL},
-    {"substring", 2, 3, call_substr, NULL},
-    {"replace", 3, 3, call_replace, NULL},
+    {"substr", 2, 3, call_substr, nullptr},
+    {"substring", 2, 3, call_substr, nullptr},
+    {"replace", 3, 3, call_replace, nullptr},
     {"like", 2, 2, call_match, MATCHES("i", "%", "_")},
     {"glob", 2, 2, call_match, MATCHES("", "*", "?")},
-    {"date", 1, 1, call_date, NULL},
-    {"strftime", 2, 2, call_date, NULL},
-    {"abs", 1, 1, call_abs, NULL},
-    {"round", 1, 2, call_round, NULL},
+    {"date", 1, 1, call_date, nullptr},
+    {"strftime", 2, 2, call_date, nullptr},
+    {"abs", 1, 1, call_abs, nullptr},
+    {"round", 1, 2, call_round, nullptr},
     {"floor", 1, 1, call_whole, "floor(@1)"},
     {"ceil", 1, 1, call_whole, "ceil(@1)"},
     {"ceiling", 1, 1, call_whole, "ceil(@1)"},
@@ -226,7 +226,7 @@ static const struct translation {
     {"min", 2, 6, call_choice, "CASE WHEN @3 < @4 THEN @1 WHEN @1 IS NOT NULL THEN @2 END"},
     {"max", 2, 6, call_choice, "CASE WHEN @3 >= @4 THEN @1 WHEN @1 IS NOT NULL THEN @2 END"},
     {"nullif", 2, 2, call_choice, "IF(@3 = @4, NULL, @1)"},
-    {"typeof", 1, 1, call_typeof, NULL},
+    {"typeof", 1, 1, call_typeof, nullptr},
 };
 
 struct operand formula_call(const struct scope *scope, const struct expr *call)

@@ -20,7 +20,7 @@ static const char *over_key(struct choice *choice, const char *function, const c
     struct script *script = choice->script;
     const char *window = order_window(script, choice->input, choice->partition);
     return texts_add_column(script, &choice->columns, script_printf(script, "%s OVER %s%s", function, window, frame),
-                            NULL);
+                            nullptr);
 }
 
 static const char *windowed(const struct choice *choice)
@@ -46,8 +46,8 @@ static struct rows keep_some(struct choice *choice)
     struct rows rows = choice->input;
     const char *step = windowed(choice);
     if (choice->counted) {
-        struct texts lines = {0};
-        add_counter(choice, &lines, "duplicates", NULL, duplicate);
+        struct texts lines = {};
+        add_counter(choice, &lines, "duplicates", nullptr, duplicate);
         script_fact(script, lines, step);
     }
     rows.step =
@@ -58,7 +58,7 @@ static struct rows keep_some(struct choice *choice)
 /* The order of the first row of each key. */
 static struct rows first_place(struct choice *choice)
 {
-    struct rows rows = {0};
+    struct rows rows = {};
     for (uint32_t i = 0; i < choice->input.order_count; i++) {
         struct order_column column = choice->input.order[i];
         column.name = over_key(choice, script_fill(choice->script, "first(@1)", column.name), WHOLE_KEY);
@@ -74,7 +74,7 @@ static struct rows override(struct choice *choice)
     const char *first = over_key(choice, script_fill(script, "min(@1)", choice->number), WHOLE_KEY);
     const char *last = over_key(choice, script_fill(script, "max(@1)", choice->number), WHOLE_KEY);
     const char *step = windowed(choice);
-    struct texts lines = {0};
+    struct texts lines = {};
     for (uint32_t input = 0; choice->counted && input < choice->options->input_count; input++)
         for (int missed = 0; missed < 2; missed++)
             add_counter(
@@ -111,17 +111,17 @@ static const char *add_marks(struct script *script, struct arms *arms, const str
     return name;
 }
 
-/* Whether a row is from an input that has a column, or NULL if all have. */
+/* Whether a row is from an input that has a column, or nullptr if all have. */
 static const char *has_column(const struct choice *choice, uint32_t column)
 {
     const struct dedup_options *options = choice->options;
-    struct texts lacking = {0};
+    struct texts lacking = {};
     for (uint32_t input = 0; options->alignment && input < options->input_count; input++)
         if (options->alignment->columns[input][column] == COLUMN_MISSING)
             texts_add(choice->script, &lacking, script_printf(choice->script, "%u", input));
     return lacking.count ? script_fill(choice->script, "@1 NOT IN (@2)", choice->number,
                                        texts_join(choice->script, lacking, ", "))
-                         : NULL;
+                         : nullptr;
 }
 
 /* A key's last row stays. Where its input lacks a column, it takes the last value since the key was last removed.
@@ -134,7 +134,7 @@ static struct rows merge(struct choice *choice, const struct request *request, c
     const char *later = over_key(choice, "lead(1)", ")");
     const char *was_live =
         script_fill(script, "(@1 <=> 0)", over_key(choice, script_fill(script, "lag(@1)", removes), ")"));
-    struct texts results = {0}, lines = {0};
+    struct texts results = {}, lines = {};
     texts_add(script, &results, "*");
     for (uint32_t i = 0; i < request->count; i++) {
         const char *value = own->needs[i].name, *has = has_column(choice, request->needs[i].column);
@@ -148,10 +148,10 @@ static struct rows merge(struct choice *choice, const struct request *request, c
     }
     const char *step = windowed(choice);
     if (choice->counted) {
-        add_counter(choice, &lines, "inserted", NULL,
+        add_counter(choice, &lines, "inserted", nullptr,
                     script_fill(script, "@1 = 0 AND NOT @2 AND @3 > 0", removes, was_live, choice->number));
-        add_counter(choice, &lines, "updated", NULL, script_fill(script, "@1 = 0 AND @2", removes, was_live));
-        add_counter(choice, &lines, "deleted", NULL, script_fill(script, "@1 = 1 AND @2", removes, was_live));
+        add_counter(choice, &lines, "updated", nullptr, script_fill(script, "@1 = 0 AND @2", removes, was_live));
+        add_counter(choice, &lines, "deleted", nullptr, script_fill(script, "@1 = 1 AND @2", removes, was_live));
         script_fact(script, lines, step);
     }
     rows.step = script_step(script, "SELECT %s FROM %s WHERE %s IS NULL AND %s = 0", texts_join(script, results, ", "),
@@ -164,7 +164,7 @@ static void part_blank_keys(struct choice *choice)
 {
     struct script *script = choice->script;
     const char *joint = choice->options->keep == DEDUP_OVERRIDE ? " IS NULL OR " : " IS NULL AND ";
-    struct texts place = {0};
+    struct texts place = {};
     for (uint32_t i = 0; i < choice->input.order_count; i++)
         texts_add(script, &place, choice->input.order[i].name);
     if (!choice->options->nulls_match && choice->partition.count && place.count)
@@ -178,17 +178,17 @@ struct rows translate_dedup(struct script *script, const struct plan *plan, cons
     const struct dedup_options *options = dedup_settings(plan);
     struct arms arms = arms_new(script, plan->inputs, plan->input_count);
     struct choice choice = {script, options, .number = arms.number,
-                            .partition = arms_add_keys(script, &arms, options->keys, NULL),
+                            .partition = arms_add_keys(script, &arms, options->keys, nullptr),
                             .counted = options->counted && !script->depth};
     bool merges = options->keep == DEDUP_MERGE;
-    struct request own = {0};
+    struct request own = {};
     for (uint32_t i = 0; i < request->count; i++) {
         request_pass(script, &own, &request->needs[i], request->needs[i].column);
         if (merges)
             own.needs[i].name = script_name(script, 'c');
     }
-    arms_add_needs(script, &arms, &own, options->alignment ? options->alignment->columns : NULL);
-    const char *removes = merges ? add_marks(script, &arms, options) : NULL;
+    arms_add_needs(script, &arms, &own, options->alignment ? options->alignment->columns : nullptr);
+    const char *removes = merges ? add_marks(script, &arms, options) : nullptr;
     choice.input = arms_unite(script, &arms);
     part_blank_keys(&choice);
     return merges                            ? merge(&choice, request, &own, removes)

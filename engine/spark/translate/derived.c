@@ -44,12 +44,12 @@ static const char *with_heads(struct chain *chain, const struct derive_table *ta
 
 static void count_nulls(struct script *script, const struct derive_table *table, const char *column, const char *step)
 {
-    struct texts lines = {0};
+    struct texts lines = {};
     if (!table->is_own)
         return;
-    texts_add(
-        script, &lines,
-        script_counter(script, derive_counter_name(table), NULL, script_fill(script, "count_if(@1 IS NULL)", column)));
+    texts_add(script, &lines,
+              script_counter(script, derive_counter_name(table), nullptr,
+                             script_fill(script, "count_if(@1 IS NULL)", column)));
     script_fact(script, lines, step);
 }
 
@@ -80,7 +80,7 @@ static const char *rule_rows(struct chain *chain, const struct derive_table *tab
 static const char *emit(struct chain *chain, const struct derive_table *table, const struct derive_rule *first)
 {
     struct script *script = chain->script;
-    struct texts acts = {0};
+    struct texts acts = {};
     for (const struct derive_rule *rule = first; rule < table->rules + table->rule_count; rule++)
         if (derive_rules_read_alike(rule, first))
             texts_add(script, &acts, act_sql(script, rule, blame(script, table)));
@@ -94,7 +94,7 @@ static const char *emit(struct chain *chain, const struct derive_table *table, c
 static const char *translate_map(struct chain *chain, const struct derive_table *table)
 {
     struct script *script = chain->script;
-    struct texts selects = {0};
+    struct texts selects = {};
     for (const struct derive_rule *rule = table->rules; rule < table->rules + table->rule_count; rule++)
         if (derive_rule_leads(table, rule))
             texts_add(script, &selects, emit(chain, table, rule));
@@ -128,15 +128,15 @@ static const char *key_pair(struct script *script, struct texts *aggregates)
     const char *set = script_fill(script, "collect_set(IF(size(e) = 0, NULL, struct(@1, element_at(e, -1) AS last)))",
                                   json_sql_order(script, "element_at(e, -1)"));
     return script_fill(script, "concat('[', concat_ws(',', sort_array(@1).last), ']')",
-                       texts_add_column(script, aggregates, set, NULL));
+                       texts_add_column(script, aggregates, set, nullptr));
 }
 
 static const char *translate_reduce(struct chain *chain, const struct derive_table *table, bool is_result)
 {
     struct script *script = chain->script;
     const char *act = reduce_act_name(table->reduce.act), *rows = with_heads(chain, table->reduce.from, table->size);
-    const char *value = NULL, *test = "true";
-    struct texts aggregates = {0};
+    const char *value = nullptr, *test = "true";
+    struct texts aggregates = {};
     if (!act)
         script_refuse(script, ACTS_ONLY);
     count_nulls(script, table, "g", rows);
@@ -147,7 +147,7 @@ static const char *translate_reduce(struct chain *chain, const struct derive_tab
     } else if (strcmp(act, "KeyPair") == 0) {
         value = key_pair(script, &aggregates);
     } else if (strcmp(act, "Simplify") == 0) {
-        value = texts_add_column(script, &aggregates, "max(v)", NULL);
+        value = texts_add_column(script, &aggregates, "max(v)", nullptr);
         test = having_one(script, table, "Simplify needs one row in each group");
     } else if (strcmp(act, "Average") == 0 && is_result) {
         value = average(script, table, &rows, &aggregates);
@@ -161,7 +161,7 @@ static const char *translate_reduce(struct chain *chain, const struct derive_tab
 /* A view fails with any of its subtables, so one that nothing reads is counted. */
 static void compute_unread(const struct chain *chain, const struct derive_chain *definition)
 {
-    struct texts lines = {0};
+    struct texts lines = {};
     texts_add(chain->script, &lines, "IF(count(k) < 0, '', NULL)");
     for (uint32_t i = 0; i < definition->count; i++)
         if (!chain->read[i] && definition->tables[i] != definition->result)
@@ -182,10 +182,10 @@ struct rows translate_derived(struct script *script, const struct plan *plan, co
                                                      : translate_reduce(&chain, table, table == definition->result);
     }
     compute_unread(&chain, definition);
-    struct rows rows = {0};
-    struct texts columns = {0};
+    struct rows rows = {};
+    struct texts columns = {};
     order_add(script, &rows,
-              (struct order_column){.name = texts_add_column(script, &columns, json_sql_order(script, "k"), NULL)});
+              (struct order_column){.name = texts_add_column(script, &columns, json_sql_order(script, "k"), nullptr)});
     for (const struct need *need = request->needs; need != request->needs + request->count; need++)
         texts_add_column(script, &columns,
                          script_fill(script, "IF(@1 RLIKE '[\",]', concat('\"', replace(@1, '\"', '\"\"'), '\"'), @1)",

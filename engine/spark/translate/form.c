@@ -32,7 +32,7 @@ const char *form_of_cell(struct script *script, const struct form *form, const c
         return operand_as(script, typed_value(script, type, cell), form->classes).sql;
     if (form->kind == FORM_TERM && type->plain)
         return script_fill(script, "IF(contains(@1, '.'), @1, concat(@1, '.'))", cell);
-    return NULL;
+    return nullptr;
 }
 
 const char *form_of_staged(struct script *script, const struct form *form, const char *field)

@@ -21,7 +21,7 @@ static struct operand column_value(const struct scope *scope, const struct expr 
 
 static struct operand constant(struct script *script, const struct sql_value *value)
 {
-    char digits[REAL_TEXT_MAX + 1] = {0};
+    char digits[REAL_TEXT_MAX + 1] = {};
     switch (value->class) {
     case SQL_CLASS_NULL:
         return (struct operand){"bigint(NULL)", .classes = 0};
@@ -83,7 +83,7 @@ static struct operand calculate(struct script *script, enum expr_op op, unsigned
             operand_first(script,
                           script_fill(script, integer_arithmetic(op, true), operand_part(script, first, MAY_INTEGER),
                                       operand_part(script, second, MAY_INTEGER)),
-                          result.sql, NULL);
+                          result.sql, nullptr);
     script->long_reals |= op == EXPR_DIVIDE && (left.classes | right.classes) & MAY_REAL;
     result.sql = script_fill(script, result.sql, left.sql, right.sql);
     return result;
@@ -101,7 +101,7 @@ static struct operand take_remainder(struct script *script, struct operand left,
             script_printf(script, "IF(%s IS NULL OR %s IS NULL, NULL, %s)",
                           operand_part(script, operand_to_number(script, first), MAY_INTEGER),
                           operand_part(script, operand_to_number(script, second), MAY_INTEGER), result.sql);
-        result = operand_first(script, integer, operand_part(script, result, MAY_REAL), NULL);
+        result = operand_first(script, integer, operand_part(script, result, MAY_REAL), nullptr);
     }
     result.sql = script_fill(script, result.sql, left.sql, right.sql);
     return result;
@@ -186,10 +186,10 @@ static struct operand unary(const struct scope *scope, const struct expr *expr)
 static struct operand choose(const struct scope *scope, const struct expr *expr)
 {
     struct script *script = scope->script;
-    struct texts arms = {0};
+    struct texts arms = {};
     for (uint32_t i = 0; i < expr->arg_count; i++) {
         bool last = i + 1 == expr->arg_count;
-        const char *test = expr->op == EXPR_CASE && !last ? formula_test(scope, expr->args[i++]) : NULL;
+        const char *test = expr->op == EXPR_CASE && !last ? formula_test(scope, expr->args[i++]) : nullptr;
         const char *result = operand_as(script, formula_translate(scope, expr->args[i]), expr->classes).sql;
         texts_add(script, &arms,
                   test                    ? script_printf(script, "WHEN %s THEN %s", test, result)
@@ -204,7 +204,7 @@ static struct operand choose(const struct scope *scope, const struct expr *expr)
 static struct operand is_among(const struct scope *scope, const struct expr *expr)
 {
     struct script *script = scope->script;
-    struct texts keys = {0};
+    struct texts keys = {};
     unsigned classes = 0;
     for (uint32_t i = 0; i < expr->arg_count; i++)
         classes |= expr->args[i]->classes;

@@ -17,12 +17,12 @@ struct summary {
 
 static const char *add_operand(struct summary *summary, const char *sql)
 {
-    return texts_add_column(summary->script, &summary->operands, sql, NULL);
+    return texts_add_column(summary->script, &summary->operands, sql, nullptr);
 }
 
 static const char *add_aggregate(struct summary *summary, const char *sql)
 {
-    return texts_add_column(summary->script, &summary->aggregates, sql, NULL);
+    return texts_add_column(summary->script, &summary->aggregates, sql, nullptr);
 }
 
 static const char *position(struct summary *summary, bool falling)
@@ -36,11 +36,11 @@ static const char *position(struct summary *summary, bool falling)
 static const char *taken(struct summary *summary, const struct expr *aggregate, const char *sql)
 {
     struct script *script = summary->script;
-    const char *filter = aggregate->filter ? formula_test(&summary->scope, aggregate->filter) : NULL;
+    const char *filter = aggregate->filter ? formula_test(&summary->scope, aggregate->filter) : nullptr;
     const char *name = add_operand(summary, filter ? script_fill(script, "IF(@1, @2, NULL)", filter, sql) : sql);
     if (!aggregate->distinct || aggregate->aggregate == AGGREGATE_COUNT)
         return name;
-    struct texts partition = {0};
+    struct texts partition = {};
     for (uint32_t i = 0; i < summary->keys.count; i++)
         texts_add(script, &partition, summary->keys.items[i]);
     const char *key = operand_key(script, formula_translate(&summary->scope, aggregate->args[0]));
@@ -49,7 +49,7 @@ static const char *taken(struct summary *summary, const struct expr *aggregate, 
     return texts_add_column(script, &summary->firsts,
                             script_fill(script, "IF(row_number() OVER (PARTITION BY @1 ORDER BY @2) = 1, @3, NULL)",
                                         texts_join(script, partition, ", "), position(summary, false), name),
-                            NULL);
+                            nullptr);
 }
 
 static struct operand extreme_operand(struct summary *summary, const struct expr *extreme)
@@ -177,7 +177,7 @@ static const char *aggregate_input(struct summary *summary, const struct plan *i
 {
     struct script *script = summary->script;
     struct rows rows = translate_plan(script, input, &summary->request);
-    struct texts positions = {0};
+    struct texts positions = {};
     for (int falling = 0; falling < 2; falling++)
         if (summary->positions[falling])
             texts_add_column(script, &positions, order_position(script, rows, summary->keys, falling),
@@ -205,7 +205,7 @@ struct rows translate_group(struct script *script, const struct plan *plan, cons
         values[i] = (struct operand){add_operand(&summary, operand_key(script, key)), .classes = key.classes};
         texts_add(script, &summary.keys, values[i].sql);
     }
-    struct texts results = {0};
+    struct texts results = {};
     for (uint32_t i = 0; i < request->count; i++) {
         const struct need *need = &request->needs[i];
         const struct column *column = &plan->schema.columns[need->column];

@@ -6,7 +6,7 @@
 /* Whether each of the inputs from `first` up to `end` has the key, or with `any` one of them. */
 static const char *have_key(struct script *script, struct texts counts, uint32_t first, uint32_t end, bool any)
 {
-    struct texts tests = {0};
+    struct texts tests = {};
     texts_add(script, &tests, any ? "false" : "true");
     for (uint32_t input = first; input < end; input++)
         texts_add(script, &tests, script_fill(script, "@1 > 0", counts.items[input]));
@@ -39,18 +39,18 @@ static void count_matches(struct script *script, const struct join_options *last
     uint32_t count = last->name_count;
     const struct plan **inputs = script_array(script, const struct plan *, count);
     struct key *keys = script_array(script, struct key, count);
-    for (const struct join_options *step = last; step; step = step->step ? join_settings(step->inputs[0]) : NULL) {
+    for (const struct join_options *step = last; step; step = step->step ? join_settings(step->inputs[0]) : nullptr) {
         memcpy(inputs + step->step, step->inputs, sizeof step->inputs);
         memcpy(keys + step->step, step->keys, sizeof step->keys);
     }
     struct arms arms = arms_new(script, inputs, count);
-    struct texts names = arms_add_keys(script, &arms, keys, NULL), columns = {0}, counts = {0}, lines = {0};
+    struct texts names = arms_add_keys(script, &arms, keys, nullptr), columns = {}, counts = {}, lines = {};
     const char *present = script_fill(script, "@1 IS NOT NULL", texts_join(script, names, " IS NOT NULL AND "));
-    const char *can_match = texts_add_column(script, &columns, last->nulls_match ? "true" : present, NULL);
+    const char *can_match = texts_add_column(script, &columns, last->nulls_match ? "true" : present, nullptr);
     for (uint32_t input = 0; input < count; input++)
-        texts_add(
-            script, &counts,
-            texts_add_column(script, &columns, script_printf(script, "count_if(%s = %u)", arms.number, input), NULL));
+        texts_add(script, &counts,
+                  texts_add_column(script, &columns, script_printf(script, "count_if(%s = %u)", arms.number, input),
+                                   nullptr));
     const char *united = arms_unite(script, &arms).step;
     const char *step = script_step(script, "SELECT %s FROM %s GROUP BY %s", texts_join(script, columns, ", "), united,
                                    texts_join(script, names, ", "));
@@ -69,7 +69,7 @@ static void count_matches(struct script *script, const struct join_options *last
 static const char *join_condition(const struct scope *scope, const struct join_options *options)
 {
     struct script *script = scope->script;
-    struct texts tests = {0};
+    struct texts tests = {};
     for (uint32_t index = 0; index < options->keys->count; index++) {
         const char *sides[2];
         request_key(script, options->keys, scope->requests, 2, index, false, sides);
@@ -103,19 +103,18 @@ struct rows translate_join(struct script *script, const struct plan *plan, const
     const struct join_options *options = join_settings(plan);
     bool filters = options->how == JOIN_SEMI || options->how == JOIN_ANTI;
     bool has_tally = options->names && !filters && options->step;
-    struct request requests[2] = {0};
+    struct request requests[2] = {};
     struct scope scope = {script, requests, options->inputs[JOIN_LEFT_SIDE]->schema.count - has_tally};
     const char *condition = join_condition(&scope, options);
-    const char *paired = options->how == JOIN_RIGHT || options->how == JOIN_FULL ? script_name(script, 'o') : NULL;
-    struct texts columns = {0};
+    const char *paired = options->how == JOIN_RIGHT || options->how == JOIN_FULL ? script_name(script, 'o') : nullptr;
+    struct texts columns = {};
     texts_add(script, &columns, "*");
     for (uint32_t i = 0; i < request->count; i++)
         texts_add_column(script, &columns, joined_column(&scope, options, &request->needs[i], paired),
                          request->needs[i].name);
 
     struct rows left = translate_plan(script, options->inputs[JOIN_LEFT_SIDE], &requests[JOIN_LEFT_SIDE]);
-    struct rows right = translate_plan(script, options->inputs[JOIN_RIGHT_SIDE], &requests[JOIN_RIGHT_SIDE]),
-                rows = {0};
+    struct rows right = translate_plan(script, options->inputs[JOIN_RIGHT_SIDE], &requests[JOIN_RIGHT_SIDE]), rows = {};
     if (paired) {
         left.step = script_step(script, "SELECT *, 1 AS %s FROM %s", paired, left.step);
         order_add(script, &rows, (struct order_column){paired, .integer = true, .nulls_last = true});

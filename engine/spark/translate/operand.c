@@ -46,7 +46,7 @@ struct operand operand_first(struct script *script, const char *integer, const c
 {
     const struct operand choices[] = {
         {integer, .classes = MAY_INTEGER}, {real, .classes = MAY_REAL}, {text, .classes = MAY_TEXT}};
-    struct texts mixed = {0};
+    struct texts mixed = {};
     unsigned classes = 0;
     for (const struct operand *choice = choices; choice < choices + COUNT_OF(choices); choice++) {
         if (choice->sql) {
@@ -91,7 +91,7 @@ static struct operand change_text(struct script *script, struct operand operand,
 
 static const char *number_from(struct script *script, const char *spelling)
 {
-    return script_fill(script, operand_first(script, "try_cast(@1 AS BIGINT)", "double(@1)", NULL).sql, spelling);
+    return script_fill(script, operand_first(script, "try_cast(@1 AS BIGINT)", "double(@1)", nullptr).sql, spelling);
 }
 
 struct operand operand_to_number(struct script *script, struct operand operand)

@@ -11,7 +11,7 @@
 struct operand {
     const char *sql;  /* needs no brackets around it */
     unsigned classes; /* never MAY_BLOB */
-    const char *test; /* the same as a BOOLEAN, where it is a comparison; or NULL */
+    const char *test; /* the same as a BOOLEAN, where it is a comparison; or nullptr */
     bool brief;       /* a real that is known to print without rounding */
 };
 
@@ -24,7 +24,7 @@ static inline bool operand_is_mixed(unsigned classes)
 struct operand operand_as(struct script *script, struct operand operand, unsigned classes);
 /* The value where it has this one class, and else null. For MAY_REAL, integers count too. */
 const char *operand_part(struct script *script, struct operand operand, unsigned class);
-/* The operand whose i, r and t are those of the first of these expressions that is not null. Any may be NULL. */
+/* The operand whose i, r and t are those of the first of these expressions that is not null. Any may be nullptr. */
 struct operand operand_first(struct script *script, const char *integer, const char *real, const char *text);
 struct operand operand_of_test(struct script *script, const char *test);
 /* An expression that is equal, and ordered, as the values are among those of the same classes. */

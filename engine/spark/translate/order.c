@@ -16,7 +16,7 @@ void order_add_all(struct script *script, struct rows *rows, struct rows after)
 
 const char *order_clause(struct script *script, struct rows rows)
 {
-    struct texts terms = {0};
+    struct texts terms = {};
     for (uint32_t i = 0; i < rows.order_count; i++) {
         const struct order_column *column = &rows.order[i];
         const char *nulls = column->nulls_last ? " NULLS LAST" : column->descending ? " NULLS FIRST" : "";
@@ -35,7 +35,7 @@ const char *order_window(struct script *script, struct rows rows, struct texts p
 /* A struct needs no shuffle, but only integers can be turned round in one. */
 const char *order_position(struct script *script, struct rows rows, struct texts partition, bool reversed)
 {
-    struct texts fields = {0};
+    struct texts fields = {};
     texts_add(script, &fields, "0");
     for (uint32_t i = 0; i < rows.order_count; i++) {
         const struct order_column *column = &rows.order[i];
@@ -61,7 +61,7 @@ struct arms arms_new(struct script *script, const struct plan *const *inputs, ui
 
 struct texts arms_add_keys(struct script *script, struct arms *arms, const struct key *keys, struct rows *ordered)
 {
-    struct texts names = {0};
+    struct texts names = {};
     const char **sql = script_array(script, const char *, arms->count);
     for (uint32_t index = 0; index < keys->count; index++) {
         const struct key_part *part = &keys->parts[index];
@@ -115,7 +115,7 @@ static uint32_t *place_order(struct script *script, struct rows *all, uint32_t p
 
 struct rows arms_unite(struct script *script, const struct arms *arms)
 {
-    struct rows all = {0}, *each = script_array(script, struct rows, arms->count);
+    struct rows all = {}, *each = script_array(script, struct rows, arms->count);
     uint32_t **places = script_array(script, uint32_t *, arms->count), first = arms->count > 1;
     if (first)
         order_add(script, &all, (struct order_column){arms->number, .integer = true});
@@ -123,7 +123,7 @@ struct rows arms_unite(struct script *script, const struct arms *arms)
         each[input] = translate_plan(script, arms->inputs[input], &arms->requests[input]);
         places[input] = place_order(script, &all, first, each[input]);
     }
-    struct texts selects = {0};
+    struct texts selects = {};
     for (uint32_t input = 0; input < arms->count; input++) {
         struct texts *columns = &arms->columns[input];
         for (uint32_t place = first, own = 0; place < all.order_count; place++) {

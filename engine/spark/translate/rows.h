@@ -117,13 +117,13 @@ struct arms {
 struct arms arms_new(struct script *script, const struct plan *const *inputs, uint32_t count);
 /* Adds a column for each part of the keys, and returns their names. With `ordered`, it orders those rows by them. */
 struct texts arms_add_keys(struct script *script, struct arms *arms, const struct key *keys, struct rows *ordered);
-/* `columns` is as in struct alignment, or NULL. */
+/* `columns` is as in struct alignment, or nullptr. */
 void arms_add_needs(struct script *script, struct arms *arms, const struct request *request, uint32_t *const *columns);
 struct rows arms_unite(struct script *script, const struct arms *arms);
 
 /* form.c */
 
-/* A form made from a cell, or NULL if only the local engine can make it. */
+/* A form made from a cell, or nullptr if only the local engine can make it. */
 const char *form_of_cell(struct script *script, const struct form *form, const char *cell);
 /* A form made from the field that the local engine has staged for it. */
 const char *form_of_staged(struct script *script, const struct form *form, const char *field);

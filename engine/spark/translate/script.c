@@ -5,8 +5,9 @@
 
 #define MAX_STEPS 4000
 #define MAX_OPERANDS 9
-#define SHORT_OPERAND 40 /* repeating one of these keeps the expression in Spark's generated code; a lambda does not \
-                          */
+#define SHORT_OPERAND                                                                              \
+    40 /* repeating one of these keeps the expression in Spark's generated code; a lambda does not \
+        */
 
 void script_fail(struct script *script)
 {
@@ -29,11 +30,11 @@ void *script_grow(struct script *script, void *items, uint32_t count, size_t ite
     return count ? memcpy(larger, items, count * item_size) : larger;
 }
 
-__attribute__((format(printf, 2, 0))) static const char *format(struct script *script, const char *fmt, va_list args)
+[[gnu::format(printf, 2, 0)]] static const char *format(struct script *script, const char *fmt, va_list args)
 {
     va_list again;
     va_copy(again, args);
-    size_t size = (size_t)vsnprintf(NULL, 0, fmt, again) + 1;
+    size_t size = (size_t)vsnprintf(nullptr, 0, fmt, again) + 1;
     va_end(again);
     char *text = script_alloc(script, size);
     vsnprintf(text, size, fmt, args);
@@ -111,13 +112,13 @@ void script_fact(struct script *script, struct texts lines, const char *from)
 
 const char *script_fill_list(struct script *script, const char *pattern, const char *const *operands, size_t count)
 {
-    const char *used[MAX_OPERANDS] = {0};
-    unsigned uses[MAX_OPERANDS] = {0};
+    const char *used[MAX_OPERANDS] = {};
+    unsigned uses[MAX_OPERANDS] = {};
     for (const char *mark = pattern; (mark = strchr(mark, '@')); mark++)
         uses[mark[1] - '1']++;
     for (size_t i = 0; i < count; i++)
         used[i] = uses[i] > 1 && strlen(operands[i]) > SHORT_OPERAND ? script_name(script, 'v') : operands[i];
-    struct texts pieces = {0};
+    struct texts pieces = {};
     for (const char *mark; (mark = strchr(pattern, '@')); pattern = mark + 2)
         texts_add(script, &pieces,
                   script_printf(script, "%.*s%s", (int)(mark - pattern), pattern, used[mark[1] - '1']));

@@ -44,20 +44,20 @@ void *script_alloc(struct script *script, size_t size);
 #define script_array(script, type, count) ((type *)script_alloc(script, sizeof(type) * (count)))
 /* Gives a list that has `count` items room for one more. It may move. */
 void *script_grow(struct script *script, void *items, uint32_t count, size_t item_size);
-_Noreturn void script_refuse(struct script *script, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] [[noreturn]] void script_refuse(struct script *script, const char *fmt, ...);
 /* For an error that is already in script->err. */
-_Noreturn void script_fail(struct script *script);
+[[noreturn]] void script_fail(struct script *script);
 
-const char *script_printf(struct script *script, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] const char *script_printf(struct script *script, const char *fmt, ...);
 /* A new name, which starts with this letter. */
 const char *script_name(struct script *script, char letter);
 /* Adds a query as a step, and returns its name. */
-const char *script_step(struct script *script, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] const char *script_step(struct script *script, const char *fmt, ...);
 /* An expression for any bytes. */
 const char *script_literal(struct script *script, struct span bytes);
 /* An expression that fails the job. `message` is an expression too. */
 const char *script_raise(struct script *script, const char *message);
-/* A line of a fact that adds `amount` to a counter. `input` may be NULL. */
+/* A line of a fact that adds `amount` to a counter. `input` may be nullptr. */
 const char *script_counter(struct script *script, const char *name, const char *input, const char *amount);
 /* Adds a fact: the lines are aggregates over the step `from`. */
 void script_fact(struct script *script, struct texts lines, const char *from);
@@ -69,7 +69,7 @@ const char *script_fill_list(struct script *script, const char *pattern, const c
                      sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *))
 
 void texts_add(struct script *script, struct texts *texts, const char *text);
-/* Adds "sql AS name" to a select list, and returns the name, which is new if NULL is given. */
+/* Adds "sql AS name" to a select list, and returns the name, which is new if nullptr is given. */
 const char *texts_add_column(struct script *script, struct texts *texts, const char *sql, const char *name);
 const char *texts_join(struct script *script, struct texts texts, const char *separator);
 #endif

@@ -44,7 +44,7 @@ static const char *field_of(struct script *script, const struct file_layout *lay
 static const char *define_source(struct script *script, const struct source *source, const char *directory)
 {
     const struct file_layout *layout = &source->layout;
-    struct texts columns = {0};
+    struct texts columns = {};
     if (source->table)
         return script_printf(
             script, "CREATE OR REPLACE TEMPORARY VIEW %s AS SELECT split(value, chr(9)) AS f FROM text.`file://%s/%s`",
@@ -71,7 +71,7 @@ static const char *write_lines(struct script *script, const char *directory, con
 
 static const char *join_statements(struct script *script, const char *directory)
 {
-    struct texts statements = {0};
+    struct texts statements = {};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         texts_add(script, &statements, script_fill(script, "SET @1", settings[i]));
     for (const struct source *source = script->sources; source; source = source->next)
@@ -89,6 +89,6 @@ const char *script_statements(struct script *script, const char *directory, stru
 {
     script->err = err;
     if (setjmp(script->escape))
-        return NULL;
+        return nullptr;
     return join_statements(script, directory);
 }

@@ -67,7 +67,7 @@ static const char *divide(struct script *script, const char *whole, const char *
 
 static const char *aggregate(struct script *script, struct texts *aggregates, const char *pattern, const char *terms)
 {
-    return texts_add_column(script, aggregates, script_fill(script, pattern, terms), NULL);
+    return texts_add_column(script, aggregates, script_fill(script, pattern, terms), nullptr);
 }
 
 /* Divides at both ends of what the rough terms leave open. */
@@ -110,5 +110,5 @@ struct operand sum_aggregate(struct script *script, struct texts *aggregates, en
     if (op != AGGREGATE_SUM || terms.classes == MAY_REAL)
         return (struct operand){real, .classes = MAY_REAL};
     const char *has_reals = aggregate(script, aggregates, "any(contains(@1, '.'))", terms.sql);
-    return operand_first(script, script_fill(script, "IF(@1, NULL, @2)", has_reals, integer), real, NULL);
+    return operand_first(script, script_fill(script, "IF(@1, NULL, @2)", has_reals, integer), real, nullptr);
 }

@@ -45,9 +45,9 @@ struct source *translate_source(struct script *script, const struct plan *scan, 
 
 static struct rows translate_scan(struct script *script, const struct plan *plan, const struct request *request)
 {
-    struct source *source = translate_source(script, plan, NULL);
-    struct rows rows = {0};
-    struct texts columns = {0};
+    struct source *source = translate_source(script, plan, nullptr);
+    struct rows rows = {};
+    struct texts columns = {};
     order_add(
         script, &rows,
         (struct order_column){texts_add_column(script, &columns, "piece", script_name(script, 'o')), .integer = true});
@@ -81,7 +81,7 @@ static struct rows translate_spool(struct script *script, const struct plan *pla
 static struct rows translate_filter(struct script *script, const struct plan *plan, const struct request *request)
 {
     struct request own =
-        copy_request(script, &(struct request){.needs = request->needs, .count = request->count}, NULL);
+        copy_request(script, &(struct request){.needs = request->needs, .count = request->count}, nullptr);
     const char *test = formula_test(&(struct scope){script, .requests = &own}, filter_condition(plan));
     struct rows rows = translate_plan(script, plan->inputs[0], &own);
     rows.step = script_step(script, "SELECT * FROM %s WHERE %s", rows.step, test);
@@ -91,7 +91,7 @@ static struct rows translate_filter(struct script *script, const struct plan *pl
 static struct rows translate_project(struct script *script, const struct plan *plan, const struct request *request)
 {
     struct request own = {.most = request->most, .is_last = request->is_last};
-    struct texts columns = {0};
+    struct texts columns = {};
     for (const struct need *need = request->needs; need != request->needs + request->count; need++) {
         const struct column *column = &plan->schema.columns[need->column];
         bool copied;
@@ -141,7 +141,7 @@ static struct rows translate_sort(struct script *script, const struct plan *plan
 {
     struct sort_settings settings = sort_settings(plan);
     struct arms arms = arms_new(script, plan->inputs, plan->input_count);
-    struct rows rows = {0};
+    struct rows rows = {};
     struct texts keys = arms_add_keys(script, &arms, settings.keys, &rows);
     arms_add_needs(script, &arms, request, settings.columns);
     struct rows input = arms_unite(script, &arms);
@@ -161,8 +161,8 @@ static struct rows translate_sort(struct script *script, const struct plan *plan
 static struct rows translate_chained(struct script *script, const struct plan *plan, const struct request *request)
 {
     struct request own = copy_request(
-        script, &(struct request){.needs = request->needs, .count = request->count, .most = request->most}, NULL);
-    struct texts checks = {0};
+        script, &(struct request){.needs = request->needs, .count = request->count, .most = request->most}, nullptr);
+    struct texts checks = {};
     script->chained = true;
     for (uint32_t i = 0; i < request->count; i++) {
         const struct need *need = &request->needs[i];
@@ -236,7 +236,7 @@ struct rows translate_plan(struct script *script, const struct plan *plan, const
 static void translate_result(struct script *script, const struct plan *plan, const struct want *wants, uint32_t count)
 {
     struct request request = {.is_last = true};
-    struct texts cells = {0};
+    struct texts cells = {};
     for (uint32_t i = 0; i < count; i++)
         texts_add(script, &cells,
                   script_fill(script, "ifnull(@1, '')",

@@ -61,7 +61,7 @@ static const char *stem(struct script *script, const char *word)
 
 const char *words_sql(struct script *script, const char *text)
 {
-    struct texts stopped = {0};
+    struct texts stopped = {};
     for (size_t i = 0; i < WORDS_STOPPED; i++)
         texts_add(script, &stopped, script_literal(script, span_of(words_stopped[i])));
     /* Java lowers these two letters by their context, and may not know the newest. */

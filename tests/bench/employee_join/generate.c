@@ -68,7 +68,7 @@ int main(int argc, char **argv)
     static char buffer[1 << 20];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     printf("emp_no%s%s\n", employees ? "," EMPLOYEE_COLUMNS : "", salaries ? "," SALARY_COLUMNS : "");
-    for (uint64_t record = 0, count = strtoull(argv[2], NULL, 10); record < count; record++) {
+    for (uint64_t record = 0, count = strtoull(argv[2], nullptr, 10); record < count; record++) {
         uint64_t employee = record - (salaries && record % 1000 == 999);
         char line[128], *end = put_number(line, FIRST_NUMBER + employee, 1);
         end = employees ? put_employee(end, employee) : end;

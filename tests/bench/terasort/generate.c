@@ -36,7 +36,7 @@ int main(int argc, char **argv)
         fputs("usage: generate RECORDS [random|sorted|reversed]\n", stderr);
         return 2;
     }
-    uint64_t count = strtoull(argv[1], NULL, 10), step = UINT64_MAX / (count + 1);
+    uint64_t count = strtoull(argv[1], nullptr, 10), step = UINT64_MAX / (count + 1);
     static char buffer[1 << 20];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     for (uint64_t number = 0; number < count; number++) {

@@ -36,7 +36,7 @@ static int add_file(struct tally *tally, const char *path)
 
 int main(int argc, char **argv)
 {
-    struct tally tally = {0};
+    struct tally tally = {};
     for (int i = 1; i < argc; i++) {
         if (add_file(&tally, argv[i]) < 0) {
             fprintf(stderr, "validate: cannot read whole records from %s\n", argv[i]);

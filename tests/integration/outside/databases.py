@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from driver import wait_until
+from driver import ROOT, wait_until
 
 from outside.common import SECRET, free_port, program
 
@@ -160,8 +160,9 @@ def build_driver(folder, source, *libraries):
     if not Path("/usr/include/sql.h").exists():
         pytest.skip("unixodbc-dev is not installed")
     target = folder / f"{source}.so"
-    words = ["-shared", "-fPIC", "-D_GNU_SOURCE", "-o", target, Path(__file__).with_name(f"{source}.c")]
-    subprocess.run(["cc", *words, "-Wl,--no-as-needed", *libraries], check=True)
+    words = ["-std=c23", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", target, Path(__file__).with_name(f"{source}.c")]
+    compiler = subprocess.check_output(ROOT / "scripts/compiler", text=True).strip()
+    subprocess.run([compiler, *words, "-Wl,--no-as-needed", *libraries], check=True)
     return target
 
 

@@ -20,7 +20,7 @@ static SQLRETURN ask(const SQLCHAR *text)
     size_t capacity = 0;
     send(fileno(server), text, strlen((const char *)text) + 1, 0);
     free(reply);
-    reply = NULL;
+    reply = nullptr;
     fetches = 0;
     if (getdelim(&reply, &capacity, '\0', server) < 0)
         reply = strdup("08S01ORA-03113: end-of-file on communication channel");

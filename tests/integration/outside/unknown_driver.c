@@ -6,7 +6,7 @@
 
 SQLRETURN SQLGetInfo(SQLHDBC link, SQLUSMALLINT item, SQLPOINTER value, SQLSMALLINT room, SQLSMALLINT *length)
 {
-    __typeof__(SQLGetInfo) *inner = dlsym(RTLD_NEXT, "SQLGetInfo");
+    typeof(SQLGetInfo) *inner = dlsym(RTLD_NEXT, "SQLGetInfo");
     SQLRETURN result = inner(link, item, value, room, length);
     if (item == SQL_DBMS_NAME)
         snprintf(value, (size_t)room, "Another");

@@ -45,17 +45,25 @@ static void give_text(sqlite3_context *context, struct span json)
     sqlite3_result_subtype(context, is_string ? 0 : JSON_SUBTYPE);
 }
 
+/* As in a dataset, a whole number beyond 64 bits is text: a real would lose its last digits. */
+static bool is_long_whole(struct span json, const struct sql_value *value)
+{
+    size_t digits = json.data[0] == '-';
+    while (value->class == SQL_CLASS_REAL && digits < json.size && (unsigned)(json.data[digits] - '0') <= 9)
+        digits++;
+    return value->class == SQL_CLASS_REAL && digits == json.size;
+}
+
 static void give_operand(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     const struct calculator *calculator = sqlite3_user_data(context);
     const struct operand *operand = &calculator->operands[sqlite3_value_int(arguments[count - 1])];
     struct span json = operand->value.bytes;
-    if (operand->is_json && (json.data[0] == '"' || (json.data[0] | 0x20) == '{')) {
-        give_text(context, json);
-        return;
-    }
     struct sql_value value = operand->is_json ? scalar_of(json) : operand->value;
-    glue_result(context, &value);
+    if (operand->is_json && (json.data[0] == '"' || (json.data[0] | 0x20) == '{' || is_long_whole(json, &value)))
+        give_text(context, json);
+    else
+        glue_result(context, &value);
 }
 
 static void take_result(sqlite3_context *context, int count, sqlite3_value **arguments)

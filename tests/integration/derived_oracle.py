@@ -202,8 +202,8 @@ CHAINS = {
 }
 EACH_TAG = {"each": "value->'tags'", "key": "json_array(item, key)", "value": "value->>'n'", "where": "value->>'n' <> 3"}
 EXPRESSIONS = [
-    mapping("numbered", "people", "Identity"),
-    {"name": "tagged", "map": {"from": "numbered"} | EACH_TAG},
+    mapping("listed", "people", "Wrap"),
+    {"name": "tagged", "map": {"from": "listed"} | EACH_TAG},
     {"name": "total", "reduce": {"from": "tagged", "zero": 0, "add": "a + b", "subtract": "a - b"}},
     {"name": "most", "reduce": {"from": "tagged", "zero": -99, "add": "max(a, b)"}},
 ]

@@ -36,6 +36,11 @@ def test_words_are_stemmed_and_stop_words_dropped(run):
     assert rows == table(*((f'["{place}","{word}","The Ponies"]', "null") for place, word in words))
 
 
+def test_an_expression_keeps_every_digit_of_a_long_id(run):
+    spec = {"map": {"from": "t", "key": "json_array(value, key)"}}
+    assert run(spec, {"t.jsonl": table((10**22 + 1, 0.5))}) == table((f"[0.5,{10**22 + 1}]", 0.5))
+
+
 def test_a_group_that_totals_zero_stays(run):
     spec = {"reduce": {"from": "t", "zero": 0, "add": "a + b", "out": "json_object('sum', value)"}}
     assert run(spec, {"t.jsonl": table(("[1,1]", 5), ("[1,2]", -5))}) == table(("[1]", '{"sum":0}'))
@@ -72,12 +77,12 @@ def test_a_subtable_is_read_by_name(run):
 @pytest.mark.parametrize(
     ("spec", "third_line", "words"),
     [
-        ({"act": "One"}, '{"key":3,"value":}', ["table 't'", "t.jsonl:3", "bad JSON"]),
-        ({"act": "One"}, '{"key":3}', ["table 't', key 3", "t.jsonl:3", "no 'value'"]),
-        ({"act": "One"}, '{"key":[{}],"value":1}', ["t.jsonl:3", "an object cannot be part of a key"]),
-        ({"act": "Invert", "field": "a"}, '{"key":3,"value":{}}', ["table 'v', key 3", "t.jsonl:3", "no field 'a'"]),
-        ({"act": "Index", "field": "a"}, '{"key":3,"value":7}', ["table 'v', key 3", "t.jsonl:3", "Index needs"]),
-        ({"value": "value->'a'"}, '{"key":3,"value":"x"}', ["table 'v', key 3", "t.jsonl:3", "'value' failed"]),
+        ({"act": "One"}, '{"key":3,"value":}', ["table 't'", "bad JSON"]),
+        ({"act": "One"}, '{"key":3}', ["table 't', key 3", "no 'value'"]),
+        ({"act": "One"}, '{"key":[{}],"value":1}', ["an object cannot be part of a key"]),
+        ({"act": "Invert", "field": "a"}, '{"key":3,"value":{}}', ["table 'v', key 3", "no field 'a'"]),
+        ({"act": "Index", "field": "a"}, '{"key":3,"value":7}', ["table 'v', key 3", "Index needs"]),
+        ({"value": "value->'a'"}, '{"key":3,"value":"x"}', ["table 'v', key 3", "'value' failed"]),
         ({"key": "value->>'a'"}, '{"key":3,"value":{"a":1}}', ["two rows emit the key 1", "t.jsonl:1", "t.jsonl:3"]),
         ({"act": "Indx"}, "", ["unknown act 'Indx'", "Index"]),
         ({"act": "Count"}, "", ["an act for a reduce"]),
@@ -89,8 +94,9 @@ def test_a_failure_names_the_table_the_key_and_the_line(run, spec, third_line, w
     files = {"t.jsonl": table((1, '{"a":1}'), (2, '{"a":2}')) + third_line + "\n"}
     message = run.error({"name": "v", "map": {"from": "t"} | spec}, files)
     assert [word for word in words if word not in message] == [], message
+    assert ("t.jsonl, line 3" in message) == bool(third_line)
 
 
 def test_simplify_refuses_two_rows(run):
     message = run.error(reducing("v", "t", "Simplify"), {"t.jsonl": table(("[1,1]", 1), ("[1,2]", 1))})
-    assert "key [1,2]" in message and "[1,1]" in message and "t.jsonl:2" in message
+    assert "key [1,2]" in message and "[1,1]" in message and "t.jsonl, line 2" in message

@@ -108,6 +108,26 @@ static int connect_once(struct calculator *calculator, struct error *err)
     return 0;
 }
 
+/* In json_each(value), SQLite would take the name for json_each's own column, and find no rows. */
+static void append_formula(sqlite3_str *text, const struct formula *formula)
+{
+    static const char *const walkers[] = {"json_each", "json_tree", nullptr};
+    struct token previous = {};
+    int depth = 0; /* within a walker's arguments */
+    for (struct token token = token_at(formula->text); token.kind != TOKEN_END; token = token_at(token_end(token))) {
+        if (depth || token_among(previous, walkers))
+            depth = MAX(depth + token_is(token, "(") - token_is(token, ")"), 0);
+        int operand = 0;
+        while (formula->names[operand] && !token_is(token, formula->names[operand]))
+            operand++;
+        if (depth && formula->names[operand] && !token_is(previous, "."))
+            sqlite3_str_appendf(text, " rowfs_operand(%d)", operand);
+        else
+            sqlite3_str_appendf(text, " %.*s", (int)token.text.size, token.text.data);
+        previous = token;
+    }
+}
+
 static int prepare(struct calculator *calculator, struct formula *formula, struct error *err)
 {
     if (connect_once(calculator, err) < 0)
@@ -120,7 +140,9 @@ static int prepare(struct calculator *calculator, struct formula *formula, struc
         if (token_is(first, formula->names[i]) && token_at(token_end(first)).kind == TOKEN_END)
             formula->alone = (unsigned)i + 1;
     }
-    sqlite3_str_appendf(text, " WHERE rowfs_result((%s\n))", formula->text);
+    sqlite3_str_appendall(text, " WHERE rowfs_result((");
+    append_formula(text, formula);
+    sqlite3_str_appendall(text, "))");
     char *sql = sqlite3_str_finish(text);
     if (!sql)
         return error_no_memory(err);

@@ -38,3 +38,7 @@ bench-employee-join: $(BUILD)/rowfs $(JOIN_TOOLS)
 .PHONY: bench-databases
 bench-databases: $(BUILD)/rowfs
 	PYTHONPATH=tests/integration $(PYTHON) -B tests/bench/databases.py --rowfs $<
+
+.PHONY: bench-derived bench-h2o
+bench-derived bench-h2o: bench-%: bench-setup
+	$(WITH_PEERS) tests/bench/$*.py $(BENCH_FLAGS)

@@ -135,7 +135,19 @@ def compute(specs, inputs):
 
 
 ODD_KEYS = ["4.0", "40e-1", "-0", "-2", "-2.50", "0.001", "1e3", "12345678901234567890123", "true", "false", "null"]
-ODD_KEYS += ['"10"', '"2"', '""', '"é"', '"\\u00e9x"', '"😀"', '"\uffff"', '"a\\"\\n\\u0000"', '"[1,2]"', "[]", '[1, ["a"]]']
+ODD_KEYS += [
+    '"10"',
+    '"2"',
+    '""',
+    '"é"',
+    '"\\u00e9x"',
+    '"😀"',
+    '"\uffff"',
+    '"a\\"\\n\\u0000"',
+    '"[1,2]"',
+    "[]",
+    '[1, ["a"]]',
+]
 
 
 def random_rows(random, name, count, keys):
@@ -200,7 +212,12 @@ CHAINS = {
     "means": [reducing("means", "scores", "Average", 2), mapping("turned", "means", "Reverse")],
     "lasts": [mapping("ones", "scores", "One"), reducing("lasts", "ones", "KeyPair", 0)],
 }
-EACH_TAG = {"each": "value->'tags'", "key": "json_array(item, key)", "value": "value->>'n'", "where": "value->>'n' <> 3"}
+EACH_TAG = {
+    "each": "value->'tags'",
+    "key": "json_array(item, key)",
+    "value": "value->>'n'",
+    "where": "value->>'n' <> 3",
+}
 EXPRESSIONS = [
     mapping("listed", "people", "Wrap"),
     {"name": "tagged", "map": {"from": "listed"} | EACH_TAG},

@@ -5,13 +5,13 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import urllib.request
 from pathlib import Path
 
 from driver import SPARK, spark_env, spark_home, wait_until
+from outside.common import free_port
 
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xss4m -Djava.net.preferIPv4Stack=true"
 SMALL_JOBS = {
@@ -39,12 +39,6 @@ def stop(process):
     process.wait()
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def launcher_home(folder, script):
     """A Spark home whose spark-sql is this shell script."""
     launcher = folder / "bin/spark-sql"
@@ -55,15 +49,18 @@ def launcher_home(folder, script):
 
 
 class Session:
-    def __init__(self, folder):
+    """One application on a cluster, which runs every script that is given to its launcher."""
+
+    def __init__(self, cluster):
+        folder = cluster.folder
         program, path, log = Path(__file__).with_name("spark_session.py"), folder / "socket", folder / "session.log"
-        conf = SMALL_JOBS | {"spark.local.dir": folder, "spark.sql.autoBroadcastJoinThreshold": -1}
+        conf = cluster.settings["conf"] | {"spark.local.dir": folder, "spark.sql.autoBroadcastJoinThreshold": -1}
         conf |= {"spark.sql.files.maxPartitionBytes": 2048, "spark.sql.files.openCostInBytes": 0}
         words = " ".join(f"--conf '{key}={value}'" for key, value in conf.items())
-        env = spark_env() | {"PYSPARK_SUBMIT_ARGS": f"--master local[2] {words} pyspark-shell"}
+        env = spark_env() | {"PYSPARK_SUBMIT_ARGS": f"--master {cluster.url} {words} pyspark-shell"}
         self.process = start([SPARK / "bin/python", "-B", program, "serve", path], log, env)
         home = launcher_home(folder / "home", f'exec {sys.executable} -BS {program} submit {path} "$@"')
-        self.settings = {"home": str(home), "master": "local[2]", "staging": str(folder / "staging")}
+        self.settings = cluster.settings | {"home": str(home)}
         wait_until(lambda: self.process.poll() is not None or "ready\n" in log.read_text(), 300)
         assert self.process.poll() is None, log.read_text()
 
@@ -100,8 +97,13 @@ class Cluster:
         self.env = spark_env() | {"SPARK_LOCAL_DIRS": str(folder), "SPARK_LAUNCHER_OPTS": QUICK_JAVA}
         self.master = self.daemon("master.Master", "master", "--port", port, "--webui-port", self.web_port)
         self.workers = []
-        conf = SMALL_JOBS | {"spark.executor.extraJavaOptions": QUICK_JAVA, "spark.executor.memory": "512m"}
-        self.settings = {"home": str(spark_home()), "master": self.url, "staging": str(folder / "staging"), "conf": conf}
+        conf = SMALL_JOBS | {"spark.executor.extraJavaOptions": QUICK_JAVA, "spark.executor.memory": "768m"}
+        self.settings = {
+            "home": str(spark_home()),
+            "master": self.url,
+            "staging": str(folder / "staging"),
+            "conf": conf,
+        }
 
     def daemon(self, role, name, *words):
         options = {"SPARK_DAEMON_JAVA_OPTS": f"{QUICK_JAVA} -Dspark.master.rest.enabled=false"}
@@ -125,3 +127,10 @@ class Cluster:
     def close(self):
         for process in [*self.workers, self.master]:
             stop(process)
+
+
+@contextlib.contextmanager
+def running_cluster(folder):
+    with contextlib.closing(Cluster(folder)) as cluster:
+        cluster.start_workers()
+        yield cluster

@@ -138,7 +138,9 @@ def check_spec(mount, tmp_path):
             "oracle": {"url": "odbc:DSN=none", "type": "oracle"},
             "crm": {"url": f"https://127.0.0.1:{silent.getsockname()[1]}", "client_id": "x", "password_env": "PATH"},
         }
-        mnt = mount(DATA, {"source": "data", "connections": connections, "views": ["CREATE VIEW roll AS SELECT 1", MEMBERS]})
+        mnt = mount(
+            DATA, {"source": "data", "connections": connections, "views": ["CREATE VIEW roll AS SELECT 1", MEMBERS]}
+        )
         yield lambda spec: rowfs("submit", mnt.root, "--check", spec_text(spec), text=True).stderr or None
 
 

@@ -1,4 +1,4 @@
-"""Spark gives the local engine's bytes and counters. One real Spark session runs every case."""
+"""Spark gives the local engine's bytes and counters. One session on a real standalone cluster runs every case."""
 
 import csv
 import gzip
@@ -6,16 +6,34 @@ import io
 import json
 import itertools
 import random
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from derived_oracle import CHAINS, INPUTS, mapping, random_rows, reducing
 from driver import ROOT, needs_spark
-from spark_cluster import Session
+from spark_cluster import Session, running_cluster
 
 pytestmark = [needs_spark, pytest.mark.unsanitized]
 
-WORDS = ["a", "A", "b", " a", "a ", "é", "É", "😀", "\uffff", "x,y", 'say "hi"', "two\nlines", "cr\r", "\\N", "NA", "007"]
+WORDS = [
+    "a",
+    "A",
+    "b",
+    " a",
+    "a ",
+    "é",
+    "É",
+    "😀",
+    "\uffff",
+    "x,y",
+    'say "hi"',
+    "two\nlines",
+    "cr\r",
+    "\\N",
+    "NA",
+    "007",
+]
 WORDS += ["7", "a10", "a9", "${env:HOME}", "';--", "%_", "\ufeffmark", "nul\0", "", ""]
 
 
@@ -43,7 +61,13 @@ def make_files():
 
     def clean(number):
         day = f"20{draw.randrange(19, 22)}-0{draw.randrange(1, 10)}-1{draw.randrange(10)}"
-        return [number, some("", *range(15)), some("a", "b", "B", "é", " a", ""), some("", "4", "4.0", "-1.25", "3.10"), day]
+        return [
+            number,
+            some("", *range(15)),
+            some("a", "b", "B", "é", " a", ""),
+            some("", "4", "4.0", "-1.25", "3.10"),
+            day,
+        ]
 
     changes = [[some("", *range(15)), some(*WORDS), some("", "", "no", "TRUE", " y")] for _ in range(40)]
     huge = [9223372036854775807, -9223372036854775808, 9007199254740993, 3037000500, -1, 0, 5, ""]
@@ -54,7 +78,9 @@ def make_files():
         "quoted.tsv": table("k note", [[k % 9, some("x,y", 'q"', "t\tt", "plain")] for k in range(30)], delimiter="\t"),
         "all_quoted.csv": table("k tag", [[k, some("a", "b,c", '"')] for k in range(5, 20)], quoting=csv.QUOTE_ALL),
         "changes.csv.gz": gzip.compress(table("k word gone", changes).encode()),
-        "big.csv": table("x y r", [[x, y, some("1e-7", "1.5e20", "0.1234567890123456789", "2")] for x in huge for y in huge]),
+        "big.csv": table(
+            "x y r", [[x, y, some("1e-7", "1.5e20", "0.1234567890123456789", "2")] for x in huge for y in huge]
+        ),
         "typed.jsonl": "".join(json.dumps({"k": k, "s": s}) + "\n" for k, s in enumerate(["", None, "", "x", None])),
         "records.gensort": b"".join(draw.randbytes(100) for _ in range(60)),
         "empty.csv": "k,other\n",
@@ -66,9 +92,8 @@ FILES = make_files()
 
 @pytest.fixture(scope="module")
 def session(tmp_path_factory):
-    session = Session(tmp_path_factory.mktemp("spark"))
-    yield session.settings
-    session.close()
+    with running_cluster(tmp_path_factory.mktemp("spark")) as cluster, closing(Session(cluster)) as session:
+        yield session.settings
 
 
 @pytest.fixture
@@ -107,8 +132,14 @@ SPECS = {
     "anti join": join("anti", "clean", "empty", "quoted", "all_quoted"),
     "override": join("override", "odd", "changes", "quoted"),
     "sort by text": {"sort": {"from": "odd", "by": ["word", {"column": "price", "desc": True, "nulls": "first"}]}},
-    "sort by readings": {"sort": {"from": "odd", "by": ["day", "code", {"column": "word", "as": "natural", "desc": True}]}},
-    "sort of several": {"sort": {"from": ["clean", "odd", "typed"], "by": "k"}, "select": ["n", "id", "s"], "limit": 300},
+    "sort by readings": {
+        "sort": {"from": "odd", "by": ["day", "code", {"column": "word", "as": "natural", "desc": True}]}
+    },
+    "sort of several": {
+        "sort": {"from": ["clean", "odd", "typed"], "by": "k"},
+        "select": ["n", "id", "s"],
+        "limit": 300,
+    },
     "unique sort": {"sort": {"from": "clean", "by": ["amount", "iso"], "unique": True}, "limit": 2000000},
     "dedup of rows": {"dedup": {"from": ["changes", "changes"], "keep": "last"}},
     "dedup of empty strings": {"dedup": {"from": "typed", "key": "s", "keep": "none"}, "select": "s"},

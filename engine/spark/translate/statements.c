@@ -13,6 +13,7 @@ static const char *const settings[] = {
     "spark.sql.files.ignoreCorruptFiles=false",
     "spark.sql.files.maxRecordsPerFile=0",
     "spark.sql.runSQLOnFiles=true",
+    "spark.sql.analyzer.maxIterations=100000", /* each step and each nested lambda takes some */
 };
 
 static const char *split_line(struct script *script, const struct file_layout *layout)

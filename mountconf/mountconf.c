@@ -179,7 +179,7 @@ static json_t *parse_config(const char *path, struct error *err)
     }
     char mark[3]; /* some editors start a file with a byte-order mark */
     if (fread(mark, 1, sizeof mark, file) != sizeof mark || memcmp(mark, "\xef\xbb\xbf", sizeof mark) != 0)
-        rewind(file);
+        fseek(file, 0, SEEK_SET);
     json_error_t fault;
     json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &fault);
     fclose(file);

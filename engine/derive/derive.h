@@ -26,6 +26,6 @@ struct plan *derive_plan(struct arena *arena, const struct derive_chain *chain, 
  */
 int derive_parse_rule(struct derive_rule *rule, struct arena *arena, const json_t *map,
                       const struct expr_connector *sql, struct error *err);
-int derive_parse_reduce(struct derive_table *table, struct arena *arena, const json_t *reduce,
+int derive_parse_reduce(struct derive_table *table, struct arena *arena, const json_t *spec,
                         const struct expr_connector *sql, struct error *err);
 #endif

@@ -92,7 +92,7 @@ static int find_cut(struct walk *walk, size_t stretch, uint32_t size, struct buf
     struct layer_reader *reader = &walk->readers[largest(walk->layers)];
     size_t count = walk_stretch_count(walk->layers);
     cut->size = 0;
-    if (!stretch || stretch == count)
+    if (!stretch || stretch >= count)
         return buffer_reserve(cut, &walk->run->memory, 1, err);
     if (layer_seek_block(reader, layer_block_count(reader->layer) * stretch / count, err) < 0)
         return -1;

@@ -124,8 +124,10 @@ static int widen_window(struct source *source, size_t size, struct error *err)
     if (!source->decoder) {
         source->drained = offset + size == source->size;
         window->size += size;
+        /* NOLINTNEXTLINE(*NullPointerArithm): room was reserved */
         return source_read_at(source, window->data + window->size - size, size, offset, err);
     }
+    /* NOLINTNEXTLINE(*NullPointerArithm): room was reserved */
     ssize_t got = decoder_read(source->decoder, window->data + window->size, size, err);
     if (got < 0)
         return locate_in_window(source, err);

@@ -68,6 +68,7 @@ int parts_cut(const struct landmarks *landmarks, const struct writer *writer, in
             at = *(loaded = from);
         }
         while (at.offset < target) {
+            /* NOLINTNEXTLINE(*NullPointerArithm): there is text before the target */
             size_t size = row_size(writer, text.data + (at.offset - from->offset), from[1].offset - at.offset);
             if (at.offset + size / 2 > target)
                 break;

@@ -107,7 +107,7 @@ static int put_row(const struct copying *self, const struct chunk *chunk, uint32
     for (uint32_t i = 0; i < self->fields->count; i++) {
         const struct need *need = &self->fields->needs[i];
         struct span cell = chunk_cell(chunk, row, self->places[i]);
-        size_t bound = need->form.part ? key_bound(need->form.part, cell.size) : cell.size + DATE_ISO_MAX;
+        size_t bound = need->form.kind == FORM_KEY ? key_bound(need->form.part, cell.size) : cell.size + DATE_ISO_MAX;
         if (buffer_reserve(scratch, memory, bound, err) < 0 ||
             buffer_reserve(lines, memory, 2 * (bound + TERM_DIGITS), err) < 0)
             return -1;

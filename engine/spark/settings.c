@@ -17,7 +17,8 @@ static int read_path(json_t *json, const char *key, struct arena *arena, const c
         path += strlen(strncmp(path, "file:///", strlen("file:///")) ? "file:" : "file://");
     if (strstr(path, "://")) {
         error_set(err, EINVAL, "spark's '%s' must be a directory that rowfs can open, not '%s'", key, path);
-        return error_hint(err, "mount that storage at the same path on this machine and on every worker");
+        error_hint(err, "mount that storage at the same path on this machine and on every worker");
+        return -1;
     }
     *out = arena_printf(arena, err, "%s%s%s", *path == '/' ? "" : base_dir, *path == '/' ? "" : "/", path);
     return *out ? 0 : -1;

@@ -15,7 +15,7 @@ static bool types_agree(struct projection *const *arms, uint32_t count, uint32_t
         if (exactly && expr->op != EXPR_COLUMN)
             return false;
         struct type type = exactly ? expr->type : expr_type(expr);
-        if (exactly ? i && memcmp(&type, &first, sizeof type) != 0
+        if (exactly ? i && !type_equal(&type, &first)
                     : type.kind && first.kind && (type.kind != first.kind || type.flavor != first.flavor))
             return false;
         first = type.kind ? type : first;

@@ -94,6 +94,7 @@ static node_list sort_ties(struct compiler *compiler, const struct relation *out
  * an item, it drops those that meet a summary of their list: a row for its nulls, and one for the rest. */
 static bool exclude(struct compiler *compiler, struct relation *input, struct untied list)
 {
+    /* NOLINTNEXTLINE(*NullDereference): an IN has at least its own tie */
     node_list keys = {}, compared = list.ties.items[list.ties.count - 1]->args;
     if (sort_ties(compiler, input, &list, &keys).count)
         return false;
@@ -101,6 +102,7 @@ static bool exclude(struct compiler *compiler, struct relation *input, struct un
     items.plan = compiler_need(compiler, spool_plan(compiler->arena, items.plan, compiler->err));
     *input = plan_join(compiler, *input, items, JOIN_ANTI, list.ties);
     items.plan = compiler_need(compiler, spool_again(compiler->arena, items.plan, compiler->err));
+    /* NOLINTNEXTLINE(*NullDereference): an IN has at least its own tie */
     struct node *item_is_null = keys.items[keys.count - 1] = node_unary(compiler, EXPR_IS_NULL, compared.items[1]);
     list.ties.items[list.ties.count - 1] =
         node_binary(compiler, EXPR_OR, item_is_null, node_unary(compiler, EXPR_IS_NULL, compared.items[0]));

@@ -112,6 +112,7 @@ static struct relation append_calls(struct compiler *compiler, struct relation i
 
 static struct relation add_window(struct compiler *compiler, struct relation input, node_list nodes)
 {
+    /* NOLINTNEXTLINE(*NullDereference): a window has a call */
     node_list partition = nodes.items[0]->over->args.items[WINDOW_PARTITION]->args;
     node_list order = nodes.items[0]->over->args.items[WINDOW_ORDER]->args;
     node_list needed = nodes_joined(compiler, partition, plan_subjects(compiler, order));

@@ -138,7 +138,7 @@ static const struct expr *shadow_of_result(struct compiler *compiler, const stru
     for (uint32_t i = 1; i < select->cores.count; i++) {
         const struct expr *arm = shadow_of_arm(compiler, select->cores.items[i], index);
         all->classes |= arm->classes;
-        if (arm->classes && memcmp(&arm->type, &all->type, sizeof arm->type) != 0)
+        if (arm->classes && !type_equal(&arm->type, &all->type))
             all->type =
                 (struct type){.kind = all->classes == MAY_TEXT && first->type.kind == TYPE_TEXT ? TYPE_TEXT : TYPE_ANY};
     }

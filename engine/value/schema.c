@@ -15,6 +15,13 @@ struct schema_room {
     struct column columns[];
 };
 
+bool type_equal(const struct type *a, const struct type *b)
+{
+    static_assert(offsetof(struct type, date_format) == 3 * sizeof(int) + 9, "no padding may be compared");
+    return memcmp(a, b, offsetof(struct type, date_format)) == 0 && strcmp(a->date_format, b->date_format) == 0 &&
+           strcmp(a->declared, b->declared) == 0;
+}
+
 const char *type_name(const struct type *type)
 {
     switch (type->kind) {

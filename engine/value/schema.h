@@ -66,6 +66,7 @@ enum use {
 
 /* "integer", "number", "date" or "text". */
 const char *type_name(const struct type *type);
+bool type_equal(const struct type *a, const struct type *b);
 /* The type of a column that holds the cells of both. */
 struct type type_unify(const struct type *a, const struct type *b);
 /* Call for each wanted column whose type came from type_unify. Fails if its inputs spell values in clashing styles

@@ -23,10 +23,8 @@ NAIVE = """SELECT [value.shelf] AS key, count(*) AS value
 
 
 def items(draw: random.Random, keys: list[int]) -> str:
-    return "".join(
-        f'{{"key":{key},"value":{{"name":"item {draw.getrandbits(30)}","shelf":{draw.randrange(100)},"n":{key % 97}}}}}\n'
-        for key in keys
-    )
+    line = '{"key":%d,"value":{"name":"item %d","shelf":%d,"n":%d}}\n'
+    return "".join(line % (key, draw.getrandbits(30), draw.randrange(100), key % 97) for key in keys)
 
 
 def time_peer(query: str, folder: Path) -> float:

@@ -3,8 +3,8 @@
 import csv
 import gzip
 import io
-import json
 import itertools
+import json
 import random
 from contextlib import closing
 from pathlib import Path
@@ -154,14 +154,14 @@ def test_kinds(both, name):
 
 
 QUERIES = {
-    "arithmetic": """SELECT x + y, x - y, x * y, x / y, x % y, -x, x / 2.0, r * x, r % 3, x & y, x | y, ~x, x << y, x >> y,
-        x < r, x * 2 = y * 2.0, x IN (5, 3037000500.0, 'x'), CAST(r AS INTEGER), typeof(x * y), max(x, r), nullif(x, y),
-        CASE WHEN x THEN r WHEN y IS NULL THEN 'none' ELSE y END FROM big""",
+    "arithmetic": """SELECT x + y, x - y, x * y, x / y, x % y, -x, x / 2.0, r * x, r % 3, x & y, x | y, ~x,
+        x << y, x >> y, x < r, x * 2 = y * 2.0, x IN (5, 3037000500.0, 'x'), CAST(r AS INTEGER), typeof(x * y),
+        max(x, r), nullif(x, y), CASE WHEN x THEN r WHEN y IS NULL THEN 'none' ELSE y END FROM big""",
     "text": """SELECT word, upper(word), lower(word), length(word), substr(word, k), substr(word, k - 4, id % 5 - 2),
         trim(word), ltrim(word, 'aé'), replace(word, 'a', '""'), instr(word, 'a'), word || k || price, word LIKE 'a%',
-        word LIKE '_', 'x%_' LIKE '_' || word, word GLOB '?a*', word < 'b', word = '${env:HOME}', word IN (''';--', '😀'),
-        CAST(word AS INTEGER), CAST(code AS REAL), trim(code) + 1, k = code, day, day || '', strftime('%m/%Y', day)
-        FROM odd""",
+        word LIKE '_', 'x%_' LIKE '_' || word, word GLOB '?a*', word < 'b', word = '${env:HOME}',
+        word IN (''';--', '😀'), CAST(word AS INTEGER), CAST(code AS REAL), trim(code) + 1, k = code, day, day || '',
+        strftime('%m/%Y', day) FROM odd""",
     "numbers": """SELECT price, price * k, price / 3, round(price, 2), round(price * 1.1, 1), round(price), abs(price),
         abs(k), floor(price), ceil(price), sqrt(price), sign(k), k / 2, code * 2, code > 8, NOT price, k IS 3,
         coalesce(k, price, word) FROM odd WHERE k <> 4 OR price BETWEEN 1 AND 2 ORDER BY price * k DESC, code""",
@@ -268,8 +268,8 @@ def test_rows_of_the_wrong_shape_fail_on_both_engines(session, run, spec, messag
 def test_the_amazon_queries(session, run):
     example = ROOT / "examples/amazon"
     queries = {
-        "similar_count": "SELECT product_id, count(similar_product_id) FROM amazon.similar WHERE product_id = 1700000936 "
-        "GROUP BY product_id HAVING count(similar_product_id) > 0",
+        "similar_count": "SELECT product_id, count(similar_product_id) FROM amazon.similar "
+        "WHERE product_id = 1700000936 GROUP BY product_id HAVING count(similar_product_id) > 0",
         "category_count": "SELECT category_name, count(category_code) FROM category WHERE category_name = Books "
         "GROUP BY category_name HAVING count(category_code) > 0",
         "downloads": "SELECT asin, title, sum(downloaded) FROM product WHERE asin = 0412000458 "

@@ -125,7 +125,7 @@ static int add_mounts(struct fence *fence, json_t *places)
         status |= add_real(fence->conf, places, fence->conf->mountpoint);
     if (!fence->mounts)
         return status;
-    rewind(fence->mounts);
+    fseek(fence->mounts, 0, SEEK_SET);
     while (getmntent_r(fence->mounts, &entry, line, sizeof line))
         if (!strcmp(entry.mnt_type, "fuse.rowfs"))
             status |= add_real(fence->conf, places, entry.mnt_dir);

@@ -85,6 +85,7 @@ ALWAYS_INLINE uint32_t *probe(const struct hash_table *table, char *const *block
         struct hash_bucket *bucket = &table->buckets[at];
         for (uint32_t hits = bucket_match(bucket, tag); hits; hits &= hits - 1) {
             uint32_t *ref = &bucket->refs[__builtin_ctz(hits)];
+            /* NOLINTNEXTLINE(*NullDereference): a table that is probed has buckets */
             if (likely(same_key(store_at(blocks, *ref) + table->payload, keys, row)))
                 return ref;
         }
@@ -114,6 +115,7 @@ ALWAYS_INLINE uint32_t prefetch_entry(const struct hash_table *table, char *cons
         uint32_t tag = tag_of(keys->codes[row]);
         const struct hash_bucket *bucket = &table->buckets[tag >> table->shift];
         uint32_t hits = bucket_match(bucket, tag);
+        /* NOLINTNEXTLINE(*NullDereference): a table that is probed has buckets */
         ref = bucket->refs[__builtin_ctz(hits | 1U << (HASH_BUCKET_SLOTS - 1))] & -(uint32_t)(hits != 0);
         __builtin_prefetch(bucket + ((hits == 0) & (bucket->tags[HASH_BUCKET_SLOTS - 1] != 0)));
     }

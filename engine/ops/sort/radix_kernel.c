@@ -114,6 +114,7 @@ static struct survey survey_words(const uint64_t *words, size_t count)
 ALWAYS_INLINE size_t next_tie(const uint64_t *words, size_t count, size_t *first, uint64_t base, unsigned shift)
 {
     size_t start = *first;
+    /* NOLINTNEXTLINE(*BitwiseShift): some bit stays above the shift */
     while (start + 1 < count && (words[start] - base) >> shift != (words[start + 1] - base) >> shift)
         start++;
     if (start + 1 >= count)
@@ -177,6 +178,7 @@ static void sort_records(uint64_t *items, uint64_t *words, uint64_t *spare, size
         unsigned index_bits = bit_width(count - 1);
         uint64_t index_mask = mask_first(index_bits);
         for (size_t i = 0; i < count; i++)
+            /* NOLINTNEXTLINE(*BitwiseShift): no two records are equal, so some bit differs */
             words[i] = (words[i] << same_bits & ~index_mask) | i;
         sort_words(words, spare, count, index_bits);
         for (size_t i = 0; i < count; i++)

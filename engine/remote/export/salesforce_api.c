@@ -40,7 +40,7 @@ static int perform(struct salesforce *api, struct error *err)
     if (pad_check(&api->pad, err) < 0 || client_perform(client, err) < 0)
         return -1;
     api->answer = json_loadf(client->reply, 0, nullptr);
-    rewind(client->reply);
+    fseek(client->reply, 0, SEEK_SET);
     if (client->status / 100 == 2)
         return 0;
     const json_t *first = json_array_get(api->answer, 0);

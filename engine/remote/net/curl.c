@@ -145,7 +145,7 @@ int client_perform(struct client *client, struct error *err)
         return error_errno(err, "cannot write %s", SPOOL_NAME);
     client->result = curl.curl_easy_perform(client->handle);
     curl.curl_easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &client->status);
-    rewind(client->reply);
+    fseek(client->reply, 0, SEEK_SET);
     if (client->stopped) {
         *err = client->why;
         return -1;

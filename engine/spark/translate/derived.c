@@ -84,10 +84,10 @@ static const char *emit(struct chain *chain, const struct derive_table *table, c
     for (const struct derive_rule *rule = first; rule < table->rules + table->rule_count; rule++)
         if (derive_rules_read_alike(rule, first))
             texts_add(script, &acts, act_sql(script, rule, blame(script, table)));
-    const char *rows = acts.items[0];
+    const char *rows = texts_join(script, acts, ", ");
     if (acts.count > 1)
         rows = script_fill(script, "filter(@1, (pair, place) -> array_position(@1.k, pair.k) = place + 1)",
-                           script_fill(script, "concat(@1)", texts_join(script, acts, ", ")));
+                           script_fill(script, "concat(@1)", rows));
     return script_printf(script, "SELECT inline(%s) FROM %s", rows, rule_rows(chain, table, first));
 }
 

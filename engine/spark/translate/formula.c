@@ -211,6 +211,7 @@ static struct operand is_among(const struct scope *scope, const struct expr *exp
     for (uint32_t i = 0; i < expr->arg_count; i++)
         texts_add(script, &keys,
                   operand_key(script, operand_as(script, formula_translate(scope, expr->args[i]), classes)));
+    /* NOLINTNEXTLINE(*NullPointerArithm): the first key is always there */
     const char *members = texts_join(script, (struct texts){keys.items + 1, keys.count - 1}, ", ");
     return operand_of_test(script, script_fill(script, "array_contains(array(@2), @1)", keys.items[0], members));
 }

@@ -9,7 +9,7 @@ static bool serves(const struct form *had, const struct form *wanted)
     if (had->kind == FORM_CELL && wanted->kind == FORM_CARRIED)
         return true;
     return had->kind == wanted->kind && had->classes == wanted->classes && had->part == wanted->part &&
-           (!had->type || memcmp(had->type, wanted->type, sizeof *had->type) == 0);
+           (!had->type || type_equal(had->type, wanted->type));
 }
 
 void request_pass(struct script *script, struct request *request, const struct need *need, uint32_t column)

@@ -171,6 +171,7 @@ static struct rows translate_chained(struct script *script, const struct plan *p
             continue;
         if (type->mostly || type->date_format[0])
             script_refuse(script, "the order of a column depends on the rows of another view");
+        /* NOLINTNEXTLINE(*NullDereference): the copy has as many needs */
         own.needs[i].use = USE_VALUE;
         own.most = 0;
         texts_add(script, &checks,

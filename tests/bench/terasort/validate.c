@@ -20,8 +20,8 @@ static int add_file(struct tally *tally, const char *path)
     FILE *file = fopen(path, "rb");
     if (!file)
         return -1;
-    size_t size;
-    while ((size = fread(records, 1, sizeof records, file)) && size % RECORD == 0) {
+    size_t size = 0;
+    while (!feof(file) && !ferror(file) && (size = fread(records, 1, sizeof records, file)) % RECORD == 0) {
         for (const unsigned char *record = records; record < records + size; record += RECORD) {
             tally->records++;
             tally->out_of_order += memcmp(record, tally->last_key, KEY) < 0;
@@ -29,7 +29,7 @@ static int add_file(struct tally *tally, const char *path)
             memcpy(tally->last_key, record, KEY);
         }
     }
-    int failed = size || ferror(file);
+    int failed = size % RECORD || ferror(file);
     fclose(file);
     return failed ? -1 : 0;
 }

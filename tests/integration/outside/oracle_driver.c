@@ -38,9 +38,11 @@ static SQLRETURN give(SQLPOINTER to, SQLLEN room, const char *text)
 SQLRETURN SQLDriverConnect(SQLHDBC link, SQLHWND window, SQLCHAR *string, SQLSMALLINT length, SQLCHAR *out,
                            SQLSMALLINT room, SQLSMALLINT *out_length, SQLUSMALLINT prompt)
 {
-    struct sockaddr_in address = {AF_INET, htons(atoi(strstr((char *)string, "Port=") + 5)), {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {
+        AF_INET, htons(strtol(strstr((char *)string, "Port=") + 5, nullptr, 10)), {htonl(INADDR_LOOPBACK)}};
     server = fdopen(socket(AF_INET, SOCK_STREAM, 0), "r");
-    return connect(fileno(server), (struct sockaddr *)&address, sizeof address) < 0 ? SQL_ERROR : ask(string);
+    return !server || connect(fileno(server), (struct sockaddr *)&address, sizeof address) < 0 ? SQL_ERROR
+                                                                                               : ask(string);
 }
 
 SQLRETURN SQLExecDirect(SQLHSTMT statement, SQLCHAR *text, SQLINTEGER length)

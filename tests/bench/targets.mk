@@ -42,3 +42,8 @@ bench-databases: $(BUILD)/rowfs
 .PHONY: bench-derived bench-h2o
 bench-derived bench-h2o: bench-%: bench-setup
 	$(WITH_PEERS) tests/bench/$*.py $(BENCH_FLAGS)
+
+.PHONY: bench-spark
+bench-spark: bench-setup
+	@scripts/setup test
+	$(WITH_PEERS) tests/bench/spark.py $(BENCH_FLAGS) --home $(TOOLS)/spark

@@ -77,15 +77,21 @@ ALWAYS_INLINE uint64_t array_index(const struct hash_table *table, uint64_t word
     return (uint64_t)((int64_t)word >> table->shard_bits) - (uint64_t)table->low;
 }
 
+ALWAYS_INLINE struct hash_bucket *bucket_at(const struct hash_table *table, uint32_t index)
+{
+    if (!table->buckets) /* an empty table is never probed */
+        unreachable();
+    return &table->buckets[index];
+}
+
 /* The reference in the slot that has this key, or in the empty one where it belongs. */
 ALWAYS_INLINE uint32_t *probe(const struct hash_table *table, char *const *blocks, const struct key_batch *keys,
                               uint32_t row, uint32_t tag)
 {
     for (uint32_t at = tag >> table->shift;; at = (at + 1) & table->mask) {
-        struct hash_bucket *bucket = &table->buckets[at];
+        struct hash_bucket *bucket = bucket_at(table, at);
         for (uint32_t hits = bucket_match(bucket, tag); hits; hits &= hits - 1) {
             uint32_t *ref = &bucket->refs[__builtin_ctz(hits)];
-            /* NOLINTNEXTLINE(*NullDereference): a table that is probed has buckets */
             if (likely(same_key(store_at(blocks, *ref) + table->payload, keys, row)))
                 return ref;
         }
@@ -113,9 +119,8 @@ ALWAYS_INLINE uint32_t prefetch_entry(const struct hash_table *table, char *cons
         ref = table->array[MIN(array_index(table, keys->codes[row]), table->span)];
     } else {
         uint32_t tag = tag_of(keys->codes[row]);
-        const struct hash_bucket *bucket = &table->buckets[tag >> table->shift];
+        const struct hash_bucket *bucket = bucket_at(table, tag >> table->shift);
         uint32_t hits = bucket_match(bucket, tag);
-        /* NOLINTNEXTLINE(*NullDereference): a table that is probed has buckets */
         ref = bucket->refs[__builtin_ctz(hits | 1U << (HASH_BUCKET_SLOTS - 1))] & -(uint32_t)(hits != 0);
         __builtin_prefetch(bucket + ((hits == 0) & (bucket->tags[HASH_BUCKET_SLOTS - 1] != 0)));
     }

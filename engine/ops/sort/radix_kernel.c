@@ -61,7 +61,7 @@ static struct survey survey_words(const uint64_t *words, size_t count)
     struct survey survey = {words[0], words[0], true};
     size_t i = 1;
 #ifdef SIMD_WITH_AVX512
-    __m512i least = _mm512_set1_epi64((int64_t)words[0]), most = least;
+    __m512i least = _mm512_set1_epi64((int64_t)survey.least), most = least;
     __mmask8 falls = 0;
     for (; i + 8 <= count; i += 8) {
         __m512i these = _mm512_loadu_si512(words + i);

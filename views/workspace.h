@@ -66,8 +66,8 @@ void workspace_demand(struct workspace *workspace, const char *name, enum produc
 
 /* A reference to the product if it is fresh and a few dozen stat calls on this thread can tell so; else nullptr. */
 struct result *workspace_peek(struct workspace *workspace, const char *name, enum product product);
-/* The mtime of a view whose inputs are unchanged, and else the present. It looks at every input, and computes nothing.
- */
+/* The mtime of a view whose inputs are unchanged, and else the present. It looks at every input,
+ * and computes nothing. */
 struct timespec workspace_mtime(struct workspace *workspace, const char *name);
 
 /* Listing; nothing here computes */

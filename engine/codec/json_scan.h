@@ -149,7 +149,7 @@ ALWAYS_INLINE const char *json_scan_scalar(struct json_scan *scan, const char *a
 }
 
 /* A member's name and its colon, with the space around them. */
-static inline const char *json_scan_key(struct json_scan *scan, const char *at, struct json_token *key)
+ALWAYS_INLINE const char *json_scan_key(struct json_scan *scan, const char *at, struct json_token *key)
 {
     at = json_scan_space(scan, at);
     if (*at != '"')

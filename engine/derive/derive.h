@@ -22,8 +22,8 @@ struct shelf {
 /* The columns have the types of the last result, and a change in those is a redo. */
 struct plan *derive_plan(struct arena *arena, const struct derive_chain *chain, struct shelf *shelf, struct error *err);
 
-/* These read one map, or a reduce, from a spec, all but its `from`, `toprefix` and `fromprefix`. They borrow the text.
- */
+/* These read one map, or a reduce, from a spec, all but its `from`, `toprefix` and `fromprefix`. They
+ * borrow the text. */
 int derive_parse_rule(struct derive_rule *rule, struct arena *arena, const json_t *map,
                       const struct expr_connector *sql, struct error *err);
 int derive_parse_reduce(struct derive_table *table, struct arena *arena, const json_t *spec,

@@ -18,8 +18,8 @@ struct line_reader { /* for one worker; see line_reader_open */
 void line_reader_open(struct line_reader *reader, const struct derive_input *input, struct run *run);
 
 /* Reads the line at `at`, in text that has a NUL at `end` and slack after it. UTF-8 is left to the caller. Returns
- * where the line ends, or nullptr; a bad line fails with EBADMSG. With `key_only` it checks no more than it must read.
- */
+ * where the line ends, or nullptr; a bad line fails with EBADMSG. With `key_only` it checks no more than
+ * it must read. */
 SIMD_DECLARE(const char *, line_read,
              (struct line_reader * reader, const char *at, const char *end, bool key_only, struct error *err));
 

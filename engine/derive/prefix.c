@@ -1,6 +1,6 @@
 /* Pairing rows with a subtable's. A pair changes with either of its rows, so one side of the change is all the rows
- * under a prefix that changed, and the rows that changed under the others. Both are in key order, as the subtable is.
- */
+ * under a prefix that changed, and the rows that changed under the others. Both are in key order, as
+ * the subtable is. */
 #include "engine/derive/keycode.h"
 #include "engine/derive/map.h"
 

@@ -25,8 +25,8 @@ static struct span span_in(const struct buffer *buffer)
     return (struct span){buffer->data, buffer->size};
 }
 
-/* Applies `step` to the group's rows from where a walk stands, which `found` tells. Returns what it found after them.
- */
+/* Applies `step` to the group's rows from where a walk stands, which `found` tells. Returns what it
+ * found after them. */
 static int fold_rows(struct fold *fold, struct walk *walk, int found, enum side side,
                      int (*step)(struct fold *, const struct pair *), uint64_t *origin)
 {

@@ -28,8 +28,8 @@ struct sum { /* all zero is a sum of nothing */
     uint64_t tally;
 };
 
-/* Gives SUM_LIMBS limbs to a sum that needs them, or nullptr having reported why. The functions below then return -1.
- */
+/* Gives SUM_LIMBS limbs to a sum that needs them, or nullptr having reported why. The functions below
+ * then return -1. */
 struct sum_room {
     int64_t *(*take)(struct sum_room *room);
 };

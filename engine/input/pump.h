@@ -10,8 +10,8 @@ struct pump;
 /* Writes up to `size` bytes and returns how many; 0 means that no more will come. */
 typedef size_t pump_fill_fn(void *context, char *to, size_t size);
 
-/* nullptr if there is no memory or thread to spare. `context` is the pump's until pump_read gives 0, or it is stopped.
- */
+/* nullptr if there is no memory or thread to spare. `context` is the pump's until pump_read gives 0, or
+ * it is stopped. */
 struct pump *pump_start(struct account *account, pump_fill_fn *fill, void *context);
 /* Waits for at least one byte, or gives 0 at the end. */
 size_t pump_read(struct pump *pump, char *to, size_t size);

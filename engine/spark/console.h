@@ -1,5 +1,5 @@
-/* What spark-sql prints: the application's id, its progress bar, and among many lines of stack the cause of a failure.
- */
+/* What spark-sql prints: the application's id, its progress bar, and among many lines of stack the cause
+ * of a failure. */
 #ifndef ROWFS_SPARK_CONSOLE_H
 #define ROWFS_SPARK_CONSOLE_H
 #include "engine/base/run.h"

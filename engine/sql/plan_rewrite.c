@@ -29,8 +29,8 @@ static bool are_alike(struct compiler *compiler, struct node *a, struct node *b)
            (first->classes != MAY_TEXT || first->type.kind == second->type.kind);
 }
 
-/* A copy of a harmless node that reads to[i] in place of from[i], or nullptr if they are not alike or it reads others.
- */
+/* A copy of a harmless node that reads to[i] in place of from[i], or nullptr if they are not alike or
+ * it reads others. */
 static struct node *substitute(struct compiler *compiler, struct node *node, node_list from, node_list to)
 {
     if (node->kind == NODE_COLUMN) {

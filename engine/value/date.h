@@ -20,8 +20,8 @@ struct date {
 /* Reads a cell, quoted or not, in the type's style. False if it is no date, which in a date column means null. */
 bool date_parse(struct span cell, const struct type *type, struct date *out);
 /* Writes YYYY-MM-DD, with the time and zone where it has them, in at most DATE_ISO_MAX bytes. Returns the end.
- * The year must be from 0 to 9999. A time follows a space, as SQLite writes it, or with a zone a T, as RFC 3339 does.
- */
+ * The year must be from 0 to 9999. A time follows a space, as SQLite writes it, or with a zone a T, as
+ * RFC 3339 does. */
 char *date_print(char *to, const struct date *date);
 /* Writes a time of day as HH:MM:SS, with that many decimals. Returns the end. */
 char *time_print(char *to, uint32_t seconds, uint32_t nanos, unsigned fraction_digits);

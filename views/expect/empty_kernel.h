@@ -4,7 +4,7 @@
 #include "engine/base/simd.h"
 #include "engine/base/span.h"
 
-/* True if any cell is empty, and also for two separators in a row inside quotes. The text needs MEMORY_SLACK after it.
- */
+/* True if any cell is empty, and also for two separators in a row inside quotes. The text needs
+ * MEMORY_SLACK after it. */
 SIMD_DECLARE(bool, may_have_empty_cell, (const char *text, size_t size));
 #endif

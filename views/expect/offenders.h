@@ -19,8 +19,8 @@ int offenders_collect(struct offenders *offenders, const struct plan *plan, stru
 /* Adds the rows to the message of an error that is already set. Returns -1. */
 int offenders_show(const struct offenders *offenders, struct error *err);
 
-/* The rows of `input`, unchanged. If any has a null in a column of the resolved key, closing the stream sets *verdict.
- */
+/* The rows of `input`, unchanged. If any has a null in a column of the resolved key, closing the
+ * stream sets *verdict. */
 struct plan *not_null_plan(struct arena *arena, const struct plan *input, const struct key *key, struct error *verdict,
                            struct error *err);
 #endif

@@ -1,5 +1,5 @@
-/* Writes rows that were set aside as CSV with the columns file, line, reason and text. With no rows it writes nothing.
- */
+/* Writes rows that were set aside as CSV with the columns file, line, reason and text. With no rows
+ * it writes nothing. */
 #ifndef ROWFS_REJECTS_H
 #define ROWFS_REJECTS_H
 #include "engine/base/run.h"

@@ -19,8 +19,8 @@ struct store {
     size_t limit; /* bytes past which it counts as full whatever the budget; the owner may lower it */
 };
 
-/* Where one worker adds its entries. All zero is a new cursor, and it must be zeroed again when the store is cleared.
- */
+/* Where one worker adds its entries. All zero is a new cursor, and it must be zeroed again when the
+ * store is cleared. */
 struct store_cursor {
     uint32_t ref;
     size_t room;

@@ -113,8 +113,8 @@ static int sequence_encode(const struct writing *writing, struct chunk *chunk, s
     return 0;
 }
 
-/* Writes the records' keys or values, or the lengths of those, in fewer bytes than the records take. Returns the end.
- */
+/* Writes the records' keys or values, or the lengths of those, in fewer bytes than the records take.
+ * Returns the end. */
 static char *gather(char *to, struct span records, int side, bool lengths)
 {
     for (struct wire wire = wire_of(records); wire_left(&wire);) {

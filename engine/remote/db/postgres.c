@@ -185,8 +185,8 @@ static struct db_type type_of(Oid oid, int modifier, bool writing)
     return type;
 }
 
-/* The decimals that a column keeps of each number in a value that travels as text: an array, or a time with its zone.
- */
+/* The decimals that a column keeps of each number in a value that travels as text: an array, or a time
+ * with its zone. */
 static int32_t inner_scale(Oid oid, int modifier)
 {
     static const struct {

@@ -57,8 +57,8 @@ static bool reads_as(const char *text, const char *end, const struct significand
            memcmp(found.digits, wanted->digits, (size_t)wanted->count) == 0;
 }
 
-/* Whether the digits come back from binary floating point, printed either as briefly as can be or as many as they are.
- */
+/* Whether the digits come back from binary floating point, printed either as briefly as can be or as many
+ * as they are. */
 static bool survives(const struct number *number, const struct significand *digits, bool single)
 {
     if (digits->count <= (single ? FLT_DIG : DBL_DIG) &&

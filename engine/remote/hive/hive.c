@@ -1,6 +1,6 @@
 /* Exports to Hive: a directory in its layout, and a script beside it. Both are made under other names, with links to
- * the old files if rows are appended, and then change places with the old ones. If the script fails, they change back.
- */
+ * the old files if rows are appended, and then change places with the old ones. If the script fails,
+ * they change back. */
 #include "engine/remote/hive/hive.h"
 
 #include <fcntl.h>

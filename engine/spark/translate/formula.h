@@ -3,8 +3,8 @@
 #define ROWFS_SPARK_FORMULA_H
 #include "engine/spark/translate/rows.h"
 
-/* Where an expression's columns are asked for: of requests[0], or from `second` on, if that is not 0, of requests[1].
- */
+/* Where an expression's columns are asked for: of requests[0], or from `second` on, if that is not
+ * 0, of requests[1]. */
 struct scope {
     struct script *script;
     struct request *requests;

@@ -5,9 +5,8 @@
 
 #define MAX_STEPS 4000
 #define MAX_OPERANDS 9
-#define SHORT_OPERAND                                                                              \
-    40 /* repeating one of these keeps the expression in Spark's generated code; a lambda does not \
-        */
+/* Repeating an operand of this length keeps the expression in Spark's generated code; a lambda does not. */
+#define SHORT_OPERAND 40
 
 void script_fail(struct script *script)
 {

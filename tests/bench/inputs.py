@@ -13,12 +13,12 @@ CREATE MACRO mail(k) AS word(k % 5003) || '.' || word(k // 5003) || k || '@' || 
 """
 ORDER = """i AS order_id, mail(skewed(i, 1, {n})) AS mail, DATE '2015-01-01' + pick(i, 2, 3650)::INT AS day,
     (pick(i, 3, 500000) / 100)::DECIMAL(9, 2) AS price, 1 + pick(i, 4, 9) AS qty"""
-ORDERS = f"SELECT {ORDER} FROM range({{n}}) t(i)"
+ORDERS = "FROM read_csv('{data}/orders.csv', types = {'price': 'DECIMAL(9, 2)'})"
 WIDE = ", ".join(f"{'word' if c % 3 == 0 else ''}(pick(i, {c}, 100000)) AS f{c}" for c in range(300))
 
-# Each is a query with {n} for the row count, and the options of its COPY.
+# Each is a query with {n} for the row count and {data} for the folder, and the options of its COPY.
 TABLES = {
-    "orders.csv": (ORDERS, ""),
+    "orders.csv": (f"SELECT {ORDER} FROM range({{n}}) t(i)", ""),
     "people.csv": (
         """SELECT i AS id, mail(i) AS mail, word(skewed(i, 5, 9000)) AS city, pick(i, 6, 1000) AS score
         FROM range({n}) t(i) ORDER BY hash(i)""",
@@ -95,9 +95,12 @@ def make(file: str, data: Path, rows: int, rowfs: Path) -> None:
     unfinished = data / "_unfinished"
     if file in TABLES:
         query, options = TABLES[file]
+        if ORDERS in query:
+            make("orders.csv", data, rows, rowfs)
+        query = query.replace("{n}", str(rows)).replace("{data}", str(data))
         with duckdb.connect() as db:
             db.sql(MACROS)
-            db.sql(f"COPY ({query.replace('{n}', str(rows))}) TO '{unfinished}' {options or '(FORMAT csv)'}")
+            db.sql(f"COPY ({query}) TO '{unfinished}' {options or '(FORMAT csv)'}")
     elif file == PARTS:
         make("orders.csv", data, rows, rowfs)
         split_into_parts(data / "orders.csv", unfinished, rows)

@@ -314,7 +314,7 @@ static char format_next(struct format *format, char *literal)
 
 static bool take_field(struct spelling *rest, char letter, struct date_fields *out)
 {
-    out->date.has_time |= strchr("HIklT", letter) != nullptr;
+    out->date.has_time |= strchr("HIklTMSfpzZ", letter) != nullptr;
     switch (letter) {
     case 'Y':
         return take_year(rest, 4, out) == 4;

@@ -167,6 +167,11 @@ def test_options_settle_a_reading(run, options, ordered):
     assert column(run(by_x(**options), table(ordered[::-1], ";"))) == ordered
 
 
+def test_minutes_without_an_hour_are_a_time_of_day(run):
+    first = {"name": "w", "sort": {"from": {"name": "t", "date_format": "%Y-%m-%d/%M"}}}
+    assert run([first, "SELECT x || '' AS x FROM w"], {"t.csv": "x\n2021-03-04/30\n"}) == "x\n2021-03-04 00:30:00\n"
+
+
 def test_a_date_format_that_is_not_understood_is_refused(run):
     assert "date_format" in run.error(by_x(date_format="%Q"), table(["1"]))
 

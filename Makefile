@@ -20,6 +20,8 @@ PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 NEED_PACKAGES = $(if $(and $(PACKAGE_LIBS),$(MACHINE)),,$(error Packages are missing: scripts/setup lists them, and `make demo` installs them))
 LIBS := $(PACKAGE_LIBS) -lbz2 -lsnappy -lstemmer -lm -pthread
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -DROWFS_GUARDED_HEAP
+# Clang 19 objects to adding 0 to a null pointer, which GCC and later Clangs define.
+SANITIZE_address += $(if $(filter clang-19,$(CC)),-fno-sanitize=pointer-overflow)
 SANITIZE_thread := -fsanitize=thread
 
 # Each *_kernel.c is compiled once for every vector level of the target: see engine/base/simd.h.

@@ -44,9 +44,10 @@ static node_list add_sources(struct printer *printer, struct source *source, nod
     return left_over;
 }
 
-static const char *join_words(unsigned keeps)
+static const char *join_words(struct printer *printer, unsigned keeps)
 {
     static const char *const words[] = {" JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "};
+    printer->keeps_right |= keeps >= JOIN_RIGHT - JOIN_INNER;
     return words[keeps];
 }
 
@@ -76,7 +77,7 @@ static void print_source(struct printer *printer, struct source *source)
     if (source->kind == SOURCE_JOIN) {
         bool nested = source->right->kind == SOURCE_JOIN;
         print_source(printer, source->left);
-        print(printer, "%s%s", join_words(source->keeps), nested ? "(" : "");
+        print(printer, "%s%s", join_words(printer, source->keeps), nested ? "(" : "");
         print_source(printer, source->right);
         print(printer, nested ? ")" : "");
         print_join_condition(printer, source->on);
@@ -171,11 +172,28 @@ static void carry_table(struct printer *printer, uint32_t table)
         add_carried(printer, (struct bridge_carried){table, column});
 }
 
+/* SQLite 3.40 takes an indexed expression's value from the index, even for the unmatched rows of a RIGHT JOIN, where
+ * it then is null. */
+static void drop_computed_terms(name_list *terms)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < terms->count; i++) {
+        const char *rest = terms->items[i] + strspn(terms->items[i], "v_0123456789");
+        if (terms->items[i][0] == 'v' && (!*rest || strcasecmp(rest, " COLLATE NOCASE") == 0))
+            terms->items[kept++] = terms->items[i];
+    }
+    terms->count = kept;
+}
+
 /* Offers an index on each term alone, and on all the equalities together, with and without each range. */
 static void offer_indexes(struct printer *printer, uint32_t number)
 {
     struct compiler *compiler = printer->compiler;
-    const struct printed_table *table = &printer->tables.items[number];
+    struct printed_table *table = &printer->tables.items[number];
+    if (printer->keeps_right) {
+        drop_computed_terms(&table->equal);
+        drop_computed_terms(&table->ranged);
+    }
     struct text all = {};
     for (uint32_t i = 0; i < table->equal.count; i++) {
         text_add(compiler, &all, i ? ", %s" : "%s", table->equal.items[i]);
@@ -237,7 +255,7 @@ struct relation plan_sqlite_join(struct compiler *compiler, struct relation left
     carry_table(&printer, print_add_table(&printer, right, nullptr));
     print(&printer, "SELECT NULL");
     printer.query.carry_at = printer.query.sql.size;
-    print(&printer, " FROM t0%st1", join_words(how - JOIN_INNER));
+    print(&printer, " FROM t0%st1", join_words(&printer, how - JOIN_INNER));
     print_conditions(&printer, " ON ", conjuncts);
     return finish(&printer);
 }

@@ -15,6 +15,7 @@ struct printer {
         name_list equal, ranged;
     })
     tables;
+    bool keeps_right;        /* it has a RIGHT or FULL JOIN */
     const struct core *core; /* the one being written */
     node_list outputs;       /* the node that each column of the result holds */
 };

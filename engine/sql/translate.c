@@ -127,16 +127,20 @@ static const struct expr *shadow_of_arm(struct compiler *compiler, const struct 
     return stand_in_for(compiler, translate_shadow(compiler, core->results.items[index].node), 0);
 }
 
-/* A compound's column has the affinity of its first arm, and is a text column only if it holds nothing but text. */
+/* A compound's column has the affinity of its first arm, and is a text column only if it holds nothing but text.
+ * A column without values has no type to go by, so an empty file among the arms changes no comparison. */
 static const struct expr *shadow_of_result(struct compiler *compiler, const struct select *select, uint32_t index)
 {
     const struct expr *first = shadow_of_arm(compiler, select->cores.items[0], index);
     if (select->recursive)
         return stand_in(compiler, MAY_ANY, first->affinity);
+    bool untyped = !first->classes && first->affinity == AFFINITY_BLOB;
     struct expr *all = stand_in(compiler, 0, AFFINITY_NONE);
     *all = *first;
     for (uint32_t i = 1; i < select->cores.count; i++) {
         const struct expr *arm = shadow_of_arm(compiler, select->cores.items[i], index);
+        if (untyped && all->affinity == AFFINITY_BLOB)
+            all->affinity = MAX(arm->affinity, AFFINITY_BLOB);
         all->classes |= arm->classes;
         if (arm->classes && !type_equal(&arm->type, &all->type))
             all->type =

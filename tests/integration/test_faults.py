@@ -337,12 +337,10 @@ def test_a_job_starts_again_if_a_part_changes_under_it(mount, data, change, expe
     assert ",".join(text.split()[1:]) == expected
 
 
+@pytest.mark.unsanitized
 def test_a_failed_allocation_fails_only_that_view_and_only_while_memory_is_short(mount):
     mnt = mount({"t.csv": "k,text\n1," + "x" * 30_000_000 + "\n", "small.csv": TABLE["t.csv"]}, threads=1)
     pid = mnt.daemon.pid
-    with open(f"/proc/{pid}/maps") as maps:
-        if any(name in line for line in maps for name in ("libasan", "libtsan")):
-            pytest.skip("a sanitizer cannot run with its memory limited")
     mnt.submit([sort("small_view", "small"), sort("v")])
     assert mnt.read("small_view.csv") == SORTED
     with open(f"/proc/{pid}/status") as status:

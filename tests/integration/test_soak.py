@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from driver import wait_until
+from driver import ROWFS, wait_until
 
 SECONDS = float(os.environ.get("ROWFS_SOAK_SECONDS", 3))
 READERS, ROUNDS, STATES = 100, 6, 23
@@ -167,7 +167,8 @@ class Soak:
                 done.set()
         self.tally += sum((reader.result() for reader in readers), Counter())
         assert {self.check(view, read_whole) for view in VIEWS} == {"checked"}
-        assert all("changed while" in error for error in self.errors()), self.errors()
+        # A job that is dropped or replaced while it runs is logged as cancelled.
+        assert all("changed while" in error for error in self.errors() - {"cancelled"}), self.errors()
 
 
 def own_memory(process):
@@ -191,5 +192,5 @@ def test_readers_get_only_right_bytes_and_the_daemon_does_not_grow(mount):
         memory.append(own_memory(process))
         print(f"{dict(soak.tally)}, {descriptors()} descriptors, {memory[-1] >> 10} KiB")
     assert soak.tally["checked"] > soak.tally["outrun"]
-    if "libasan" not in (process / "maps").read_text():  # it holds back what is freed, and finds leaks itself
+    if b"__asan_init" not in ROWFS.read_bytes():  # ASan holds back what is freed, and finds leaks itself
         assert memory[-1] <= max(memory[: ROUNDS // 2]) + MEMORY_SLACK

@@ -182,6 +182,18 @@ def test_computed_columns_get_their_true_types_in_typed_output(run):
     assert run({"name": "v.jsonl", "sql": query}, PAIR) == '{"n":2,"r":1.5,"t":1}\n'
 
 
+def test_the_unmatched_rows_of_a_right_join_keep_an_expression_that_is_looked_up(run):
+    files = {"a.csv": "t,d\nx,y\n", "b.csv": "t,d,i\np,q,1\nr,s,1\n"}
+    query = """SELECT count(*) AS n, json_array(json_array(b.d || '!')) AS j FROM a RIGHT JOIN b ON a.d = b.t
+        GROUP BY b.i, b.d || '!' HAVING b.d || '!' > min(coalesce(a.t, b.d))"""
+    assert run(query, files) == 'n,j\n1,"[[""q!""]]"\n1,"[[""s!""]]"\n'
+
+
+def test_an_empty_first_arm_leaves_the_affinity_to_the_next(run):
+    query = "SELECT * FROM (SELECT k FROM none UNION ALL SELECT k FROM some) WHERE k = '2'"
+    assert run(query, {"none.csv": "k\n", "some.csv": "k\n1\n2\n"}) == "k\n2\n"
+
+
 def test_a_view_hands_its_computed_types_to_the_next(run):
     first = "CREATE VIEW w AS SELECT zip, pay * 3 AS pay, lag(day) OVER (ORDER BY who) AS day, 5 AS pay FROM pay;"
     query = "SELECT zip, pay / 2, typeof(pay), day FROM w WHERE day < '2021' OR day IS NULL ORDER BY pay"

@@ -21,6 +21,8 @@ import inputs
 from harness import has_rows, mounted, time_duckdb, time_view, timed
 from workloads import DUCKDB_WRITERS, GROUPS, POLARS_WRITERS, Workload
 
+ENOUGH_SECONDS = 3  # a job that has taken this long is not run again
+
 
 @dataclass
 class Result:
@@ -79,8 +81,8 @@ def measure(group: str, workload: Workload, rows: int, options: argparse.Namespa
         out, answer = scratch / f"_out{workload.extension}", scratch / f"answer{workload.extension}"
 
         def best(timing: Callable[[], float]) -> float:
-            times = []
-            for _ in range(options.runs):
+            times: list[float] = []
+            while len(times) < options.runs and sum(times) < ENOUGH_SECONDS:
                 times.append(timing())
                 out.unlink(missing_ok=True)
             return min(times)

@@ -183,7 +183,7 @@ def test_computed_columns_get_their_true_types_in_typed_output(run):
 
 
 def test_the_unmatched_rows_of_a_right_join_keep_an_expression_that_is_looked_up(run):
-    files = {"a.csv": "t,d\nx,y\n", "b.csv": "t,d,i\np,q,1\nr,s,1\n"}
+    files = {"a.csv": "t,d\nb,c\n", "b.csv": "i,t,d\n1,p,q\n1,z,s\n"}
     query = """SELECT count(*) AS n, json_array(json_array(b.d || '!')) AS j FROM a RIGHT JOIN b ON a.d = b.t
         GROUP BY b.i, b.d || '!' HAVING b.d || '!' > min(coalesce(a.t, b.d))"""
     assert run(query, files) == 'n,j\n1,"[[""q!""]]"\n1,"[[""s!""]]"\n'

@@ -335,8 +335,54 @@ struct stripping {
     uint64_t inside, after_separator, after_closing, after_return;
 };
 
-ALWAYS_INLINE bool strip_block(struct stripping *state, const char *text, uint64_t valid, bool with_quotes)
+#if defined(SIMD_WITH_AVX2)
+/* Without byte masks or a compress instruction, it is quicker to find the bytes again, and to move a line at a time. */
+ALWAYS_INLINE __m256i respell_half(__m256i bytes, char delimiter)
 {
+    __m256i to_comma = _mm256_set1_epi8(delimiter == '\n' ? 0 : delimiter ^ ',');
+    return bytes ^ (_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(delimiter)) & to_comma) ^
+           (_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r')) & _mm256_set1_epi8('\r' ^ '\n'));
+}
+
+ALWAYS_INLINE vector respell(const char *text, char delimiter)
+{
+    vector bytes = vector_load(text);
+    return (vector){respell_half(bytes.low, delimiter), respell_half(bytes.high, delimiter)};
+}
+
+ALWAYS_INLINE void put_respelt(char *to, const char *text, char delimiter)
+{
+    vector bytes = respell(text, delimiter);
+    _mm256_storeu_si256((__m256i *)to, bytes.low);
+    _mm256_storeu_si256((__m256i *)to + 1, bytes.high);
+}
+
+/* A block that is `inner` has two after it, and drops only line ends. */
+ALWAYS_INLINE char *put_stripped(char *to, const char *text, char delimiter, uint64_t keep, bool inner)
+{
+    if (!inner || __builtin_popcountll(~keep) > 2)
+        return put_kept(to, respell(text, delimiter), keep);
+    put_respelt(to, text, delimiter);
+    if (~keep) {
+        size_t first = _tzcnt_u64(~keep), second = _tzcnt_u64(_blsr_u64(~keep));
+        put_respelt(to + first, text + first + 1, delimiter);
+        put_respelt(to + second - 1, text + second + 1, delimiter); /* past the block, if there is no second */
+    }
+    return to + __builtin_popcountll(keep);
+}
+#else
+ALWAYS_INLINE char *put_stripped(char *to, const char *text, char delimiter, uint64_t keep, bool)
+{
+    vector bytes = vector_load(text);
+    uint64_t delimiters = vector_equal(bytes, delimiter) & ~vector_equal(bytes, '\n'),
+             returns = vector_equal(bytes, '\r');
+    return put_kept(to, replace_bytes(replace_bytes(bytes, delimiters, ','), returns, '\n'), keep);
+}
+#endif
+
+ALWAYS_INLINE bool strip_block(struct stripping *state, const char *text, size_t left, bool with_quotes)
+{
+    uint64_t valid = mask_first(left);
     vector bytes = vector_load(text);
     uint64_t delimiters = vector_equal(bytes, state->delimiter), quotes = vector_equal(bytes, '"') & valid;
     uint64_t newlines = vector_equal(bytes, '\n'), returns = vector_equal(bytes, '\r');
@@ -350,8 +396,7 @@ ALWAYS_INLINE bool strip_block(struct stripping *state, const char *text, uint64
     if (unlikely((with_quotes ? faults : faults | quotes) & valid))
         return false;
     uint64_t drop = (with_quotes ? quotes : 0) | (newlines & shift_in(returns, &state->after_return));
-    bytes = replace_bytes(bytes, delimiters & ~newlines, ',');
-    state->to = put_kept(state->to, replace_bytes(bytes, returns, '\n'), valid & ~drop);
+    state->to = put_stripped(state->to, text, state->delimiter, valid & ~drop, !with_quotes && left >= 192);
     return true;
 }
 
@@ -359,10 +404,13 @@ ALWAYS_INLINE char *strip_blocks(const char *text, size_t size, char delimiter, 
 {
     struct stripping state = {to, delimiter, .after_separator = 1};
     size_t at = 0;
-    for (; at + 64 < size; at += 64)
-        if (!strip_block(&state, text + at, UINT64_MAX, with_quotes))
+    for (; at + 192 <= size; at += 64)
+        if (!strip_block(&state, text + at, 192, with_quotes))
             return nullptr;
-    return strip_block(&state, text + at, mask_first(size - at), with_quotes) ? state.to : nullptr;
+    for (; at < size; at += 64)
+        if (!strip_block(&state, text + at, MIN(size - at, 64), with_quotes))
+            return nullptr;
+    return state.to;
 }
 
 char *SIMD_NAME(csv_strip)(const char *text, size_t size, const struct csv_rewrite *rewrite, char *to)

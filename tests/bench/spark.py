@@ -33,7 +33,7 @@ def compare(workload: Workload, rowfs: Path, config: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home", type=Path, required=True, help="a conda environment with pyspark and Java")
-    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 20_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 1_000_000])
     parser.add_argument("--rowfs", type=Path, default=Path("build/rowfs"))
     parser.add_argument("--scratch", type=Path, default=Path("/var/tmp"), help="the inputs are kept here")
     options = parser.parse_args()

@@ -22,7 +22,7 @@ LIBS := $(PACKAGE_LIBS) -lbz2 -lsnappy -lstemmer -lm -pthread
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -DROWFS_GUARDED_HEAP
 # Clang 19 objects to adding 0 to a null pointer, which GCC and later Clangs define.
 SANITIZE_address += $(if $(filter clang-19,$(CC)),-fno-sanitize=pointer-overflow)
-SANITIZE_thread := -fsanitize=thread
+SANITIZE_thread := -fsanitize=thread $(if $(filter clang-19,$(CC)),-D__SANITIZE_THREAD__) # GCC defines it
 
 # Each *_kernel.c is compiled once for every vector level of the target: see engine/base/simd.h.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
